@@ -1,0 +1,48 @@
+"""Ask, write and score questions about whole films.
+
+Every stage is a function from records to records, and takes a `Workspace` that holds settings and models.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from navqa.errors import NavqaError as NavqaError
+    from navqa.jsonl import read_records as read_records
+    from navqa.memory.build import build_memory as build_memory
+    from navqa.memory.listing import clips as clips
+    from navqa.reasoning.answering import answer as answer
+    from navqa.reasoning.questions import ask_each as ask_each
+    from navqa.reasoning.questions import questions_about as questions_about
+    from navqa.reasoning.retrieval import retrieve as retrieve
+    from navqa.reasoning.retrieval import search_library as search_library
+    from navqa.records import read_questions as read_questions
+    from navqa.stages import Shard as Shard
+    from navqa.workspace import Workspace as Workspace
+
+_HOMES = {
+    "NavqaError": "errors",
+    "read_records": "jsonl",
+    "build_memory": "memory.build",
+    "clips": "memory.listing",
+    "answer": "reasoning.answering",
+    "ask_each": "reasoning.questions",
+    "questions_about": "reasoning.questions",
+    "retrieve": "reasoning.retrieval",
+    "search_library": "reasoning.retrieval",
+    "read_questions": "records",
+    "Shard": "stages",
+    "Workspace": "workspace",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    """Imports a stage when it is first used, which keeps the command line quick."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'navqa' has no attribute {name!r}")
+    return getattr(import_module(f"navqa.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

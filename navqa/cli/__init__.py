@@ -1,0 +1,1 @@
+"""Options in, library call, records out."""

@@ -1,0 +1,155 @@
+"""Commands that put questions to memories."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+import navqa
+from navqa.cli.invocation import Invocation
+from navqa.cli.options import Inputs, TopK, command
+from navqa.errors import UsageError
+from navqa.messages import printable
+from navqa.spans import Span
+
+if TYPE_CHECKING:
+    from navqa.records import Record
+
+commands = typer.Typer()
+
+Texts = Annotated[
+    list[str] | None,
+    Option("-q", "--question", metavar="TEXT", help="Ask this of each memory; may be repeated."),
+]
+QuestionFile = Annotated[
+    Path | None, Option(metavar="FILE", help="Ask each memory its own questions from this file.")
+]
+Movies = Annotated[
+    list[str] | None, Option("--movie", metavar="MOVIE", help="A stored movie, in place of piped memories.")
+]
+Alpha = Annotated[
+    float | None, Option(metavar="A", help="nara: the weight of a slot's best clip.  [default: 0.5]")
+]
+Lambda = Annotated[
+    float | None, Option("--lambda", metavar="L", help="nara: the weight of the slot.  [default: 0.5]")
+]
+
+
+@command(commands, role="reasoner")
+def retrieve(
+    call: Invocation,
+    inputs: Inputs = None,
+    texts: Texts = None,
+    questions: QuestionFile = None,
+    movies: Movies = None,
+    every_movie: Annotated[
+        bool, Option("--all", help="Search every movie in the store for each -q.")
+    ] = False,
+    top_k: TopK = None,
+    method: Annotated[str | None, Option(metavar="NAME", help="story (the default), nara or titles.")] = None,
+    alpha: Alpha = None,
+    slot_weight: Lambda = None,
+) -> None:
+    """Find the clips that bear on each question."""
+    call.configure(top_k=top_k, method=method, alpha=alpha, slot_weight=slot_weight)
+    if every_movie:
+        if not texts:
+            raise UsageError("--all needs a question: -q TEXT")
+        call.emit("retrieve", (navqa.search_library(text, call.workspace) for text in texts))
+    else:
+        asked = _questions(call, _given(call, inputs, movies, questions), texts, questions)
+        call.emit("retrieve", navqa.retrieve(asked, call.workspace))
+
+
+@command(commands, role="reasoner")
+def answer(
+    call: Invocation,
+    inputs: Inputs = None,
+    texts: Texts = None,
+    questions: QuestionFile = None,
+    movies: Movies = None,
+    top_k: TopK = None,
+    method: Annotated[
+        str | None,
+        Option(metavar="NAME", help="story (the default), nara, titles, uniform, captions or blind."),
+    ] = None,
+    alpha: Alpha = None,
+    slot_weight: Lambda = None,
+    no_check: Annotated[bool, Option("--no-check", help="Give the model's answer unchecked.")] = False,
+) -> None:
+    """Answer each question, citing its evidence. On a terminal with no -q, keep asking."""
+    call.configure(
+        top_k=top_k, method=method, alpha=alpha, slot_weight=slot_weight, check=False if no_check else None
+    )
+    given = _given(call, inputs, movies, questions)
+    if call.to_terminal and not (texts or questions):
+        given, are_memories = _peek(given)
+        if are_memories:
+            call.emit("answer", _conversation(call, list(given)), for_reading, counting=False)
+            return
+    answers = navqa.answer(_questions(call, given, texts, questions), call.workspace)
+    call.emit("answer", answers, for_reading if call.to_terminal else None)
+
+
+def for_reading(record: "Record") -> str:
+    if record.get("error"):
+        return ""
+    cited = [f"  {span.label}  {span.text}" for span in map(Span.of, record["cited"])]
+    # A refusal lists its moments in its own text, which the lines below would repeat.
+    said = record["prediction"].split("\n")[0] if record["supported"] is False else record["prediction"]
+    return printable("\n".join([f"{record['movie']}: {record['question']}", "", said, "", *cited, "", ""]))
+
+
+def _given(
+    call: Invocation, inputs: list[Path] | None, movies: list[str] | None, questions: Path | None
+) -> Iterable["Record"]:
+    call.protect(questions)
+    if movies:
+        if inputs:
+            raise UsageError("give --movie or input files, not both")
+        return [{"type": "memory", "movie": movie} for movie in movies]
+    if questions and not inputs and sys.stdin.isatty():
+        raise UsageError(
+            f"--questions goes with piped memories or --movie; to ask all of them, pass {questions} as the input"
+        )
+    return call.records(inputs, stamped=True)
+
+
+def _peek(records: Iterable["Record"]) -> tuple[Iterable["Record"], bool]:
+    """The records, and whether they are memories."""
+    remaining = iter(records)
+    first = list(islice(remaining, 1))
+    are_memories = bool(first) and first[0].get("type") == "memory" and "question" not in first[0]
+    return records if isinstance(records, list) else chain(first, remaining), are_memories
+
+
+def _questions(
+    call: Invocation, given: Iterable["Record"], texts: list[str] | None, file: Path | None
+) -> Iterable["Record"]:
+    if texts and file:
+        raise UsageError("give -q or --questions, not both")
+    if texts:
+        return navqa.ask_each(call.sharded(iter(given)), texts)
+    if file:
+        asked = list(navqa.read_questions(file))
+        return call.sharded(list(navqa.questions_about(given, asked)))
+    given, are_memories = _peek(given)
+    if are_memories:
+        raise UsageError("the input holds memories; ask them something with -q TEXT or --questions FILE")
+    return call.sharded(given)
+
+
+def _conversation(call: Invocation, memories: list["Record"]) -> Iterator["Record"]:
+    """Reads from the terminal itself, since stdin is the pipe. An empty line or Ctrl-D ends it."""
+    yield from (memory for memory in memories if memory.get("error"))
+    ready = [memory for memory in memories if not memory.get("error")]
+    with Path("/dev/tty").open(errors="replace") as keyboard:
+        while ready:
+            print("Question: ", end="", file=sys.stderr, flush=True)
+            if not (text := keyboard.readline().strip()):
+                return
+            yield from navqa.answer(navqa.ask_each(ready, [text]), call.workspace)

@@ -1,0 +1,151 @@
+"""Reading records: JSON lines first, and the other shapes that people save them in."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import orjson
+
+from navqa.errors import RecordError
+from navqa.text import MAX_TEXT_BYTES, decode, read_text
+
+MAX_LINE_BYTES = 16 * 1024**2
+MAX_NESTING = 64
+MAX_TITLE_ROWS = 20
+KEY_COLUMNS = {"question", "prediction", "pred"}
+SEPARATORS = ",\t;|"
+
+
+class Row(dict[str, Any]):
+    """A record that knows where it was read, for error messages."""
+
+    def __init__(self, fields: dict[str, Any], origin: str) -> None:
+        super().__init__(fields)
+        self.origin = origin
+
+
+def read_records(path: Path | str) -> Iterator[Row]:
+    """Records of a JSONL, JSON, CSV or TSV file. An unreadable line becomes a record with an `error`."""
+    return parse_records(read_text(Path(path)), str(path))
+
+
+def read_stream(stream: BinaryIO, source: str = "stdin") -> Iterator[Row]:
+    """Like `read_records`, but JSON lines are handed on as they arrive."""
+    first = stream.readline(MAX_LINE_BYTES + 1)
+    if _is_record_line(first):
+        yield from _json_lines(chain([first], iter(lambda: stream.readline(MAX_LINE_BYTES + 1), b"")), source)
+    else:
+        yield from parse_records(decode(first + stream.read(MAX_TEXT_BYTES), source), source)
+
+
+def parse_records(text: str, source: str) -> Iterator[Row]:
+    lines = re.split(r"\r\n|\r|\n", text)
+    opening = next((line.strip() for line in lines if line.strip()), "")
+    if not opening:
+        return iter(())
+    if not opening.startswith(("{", "[")):
+        return _json_lines(lines, source) if any(map(_is_record_line, lines[:5])) else _table(text, source)
+    if _is_record_line(opening):
+        return _json_lines(lines, source)
+    try:
+        return _document(orjson.loads(text), source)
+    except orjson.JSONDecodeError as error:
+        if opening.startswith("[") or opening == "{":
+            raise RecordError(f"{source} line {error.lineno}: not valid JSON ({error.msg})") from None
+        return _json_lines(lines, source)
+
+
+def _is_record_line(line: str | bytes) -> bool:
+    try:
+        value = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return False
+    return isinstance(value, dict) and not _is_by_movie(value)
+
+
+def _is_by_movie(value: dict[str, Any]) -> bool:
+    return bool(value) and all(isinstance(entries, list) for entries in value.values())
+
+
+def _json_lines(lines: Iterable[str | bytes], source: str) -> Iterator[Row]:
+    for number, line in enumerate(lines, start=1):
+        origin = f"{source} line {number}"
+        if len(line) > MAX_LINE_BYTES:
+            raise RecordError(f"{origin}: longer than the limit of {MAX_LINE_BYTES // 1024**2} MB")
+        if line.strip():
+            try:
+                yield _row(orjson.loads(line), origin)
+            except orjson.JSONDecodeError as error:
+                text = line if isinstance(line, str) else line.decode(errors="replace")
+                yield _unreadable(origin, f"not valid JSON ({error.msg})", text.strip())
+
+
+def _document(value: Any, source: str) -> Iterator[Row]:
+    if isinstance(value, dict) and _is_by_movie(value):
+        # MovieCORE keys its records by video file; {"questions": [...]} is only a wrapper.
+        for name, entries in value.items():
+            movie = {"movie": Path(name).stem} if Path(name).suffix or len(value) > 1 else {}
+            for number, entry in enumerate(entries, start=1):
+                yield _row(
+                    movie | entry if isinstance(entry, dict) else entry, f"{source} {name} item {number}"
+                )
+    else:
+        for number, entry in enumerate(value if isinstance(value, list) else [value], start=1):
+            yield _row(entry, f"{source} item {number}")
+
+
+def _table(text: str, source: str) -> Iterator[Row]:
+    csv.field_size_limit(MAX_LINE_BYTES)
+    lines = io.StringIO(text, newline="").readlines()
+    skipped, separator, header = _find_header(lines, source)
+    rows = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True, strict=True)
+    number = skipped + 1
+    try:
+        for cells in rows:
+            origin, number = f"{source} line {number}", skipped + rows.line_num + 1
+            filled = [(name, cell.strip()) for name, cell in zip(header, cells, strict=False) if cell.strip()]
+            if any(cell.strip() for cell in cells[len(header) :]):
+                cause = (
+                    f"{len(cells)} cells under {len(header)} headings; quote text that holds {separator!r}"
+                )
+                yield _unreadable(origin, cause, separator.join(cells))
+            elif filled and [cell.strip() for cell in cells] != header:
+                # An empty prediction is an answer of a kind; any other empty cell is an absent field.
+                empty = {name: "" for name in header if name.lower() in KEY_COLUMNS}
+                yield _row(empty | {name: cell for name, cell in filled if name}, origin)
+    except csv.Error as error:
+        raise RecordError(f"{source} line {number}: a quote is out of place ({error})") from None
+
+
+def _find_header(lines: list[str], source: str) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(lines[:MAX_TITLE_ROWS], start=1):
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+            cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
+            header = [cell.strip() for cell in cells]
+            if KEY_COLUMNS & {name.lower() for name in header}:
+                if repeated := [name for name in header if name and header.count(name) > 1]:
+                    raise RecordError(f"{source} line {number}: two columns are headed {repeated[0]!r}")
+                # A lone column is never split, so its questions may hold commas.
+                return number, separator if len(header) > 1 else "\0", header
+    raise RecordError(f"{source} line 1: neither JSON nor a table with a `question` column")
+
+
+def _row(value: Any, origin: str) -> Row:
+    if not isinstance(value, dict):
+        return _unreadable(origin, "a record must be a JSON object", str(value))
+    if _deeper_than(value, MAX_NESTING):
+        return _unreadable(origin, f"nested deeper than the limit of {MAX_NESTING} levels", "")
+    return Row(value, origin)
+
+
+def _deeper_than(value: Any, levels: int) -> bool:
+    members = value.values() if isinstance(value, dict) else value
+    return not levels or any(_deeper_than(one, levels - 1) for one in members if isinstance(one, dict | list))
+
+
+def _unreadable(origin: str, cause: str, line: str) -> Row:
+    return Row({"line": line, "error": {"stage": "read", "cause": f"{origin}: {cause}"}}, origin)

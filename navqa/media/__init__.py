@@ -1,0 +1,1 @@
+"""Films and the text that comes with them."""

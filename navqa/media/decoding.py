@@ -1,0 +1,101 @@
+"""Decoding the frames that are on screen at given times."""
+
+import bisect
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import av
+from PIL.Image import Image
+
+from navqa.media.container import SLACK_SECONDS, Timeline, damaged, opened, picture_stream, timed_packets
+from navqa.media.display import Display
+from navqa.models.hardware import allotted_cpus
+
+# Over a shorter gap, decoding on is cheaper than seeking.
+SEEK_FROM_SECONDS = 12
+# Containers round their timestamps.
+ROUNDING = 0.002
+
+Timed = tuple[float, Any]
+
+
+def decode_frames(path: Path, timeline: Timeline, times: Sequence[float], short_side: int) -> Iterator[Image]:
+    """A frame for each of the times, which are in order."""
+    with opened(path) as container:
+        decoder = _Decoder(container, path, timeline, times)
+        display = Display(decoder.stream, short_side)
+        frames: Iterator[Timed] | None = None
+        on_screen = coming = None
+        for time in times:
+            if frames is None or (decoder.seekable and coming and time - coming[0] > SEEK_FROM_SECONDS):
+                frames = decoder.frames_from(time)
+                on_screen, coming = None, next(frames, None)
+            while coming and (on_screen is None or coming[0] <= time + ROUNDING):
+                on_screen, coming = coming, next(frames, None)
+            if on_screen is None:
+                raise damaged(path, 0)
+            resumes = coming[0] if coming else timeline.duration
+            if decoder.last_fault >= on_screen[0] and resumes - on_screen[0] > SLACK_SECONDS:
+                raise damaged(path, on_screen[0])
+            yield display.show(on_screen[1])
+
+
+class _Decoder:
+    def __init__(self, container: Any, path: Path, timeline: Timeline, wanted: Sequence[float]) -> None:
+        self.stream = picture_stream(container, path)
+        self.stream.thread_type, self.stream.thread_count = "AUTO", min(16, allotted_cpus())
+        self.seekable = self.stream.start_time is not None
+        self.last_fault = -math.inf
+        self._container = container
+        self._origin = timeline.origin
+        self._wanted = wanted
+        self._stamped = self.seekable and container.format.name != "avi"
+        self._untouched = True
+
+    def frames_from(self, time: float) -> Iterator[Timed]:
+        """Frames from `time` or earlier. Some containers seek too far, so it backs up until they do not."""
+        untouched, self._untouched = self._untouched, False
+        if untouched and (time < SEEK_FROM_SECONDS or not self.seekable):
+            return self._frames()
+        margin = 0
+        while True:
+            target = max(-1, time - margin)
+            self._container.seek(
+                max(0, int((self._origin + target) / self.stream.time_base)), stream=self.stream
+            )
+            frames = self._frames()
+            first = next(frames, None)
+            if target < 0 or (first and first[0] <= time + ROUNDING):
+                return chain([first] if first else [], frames)
+            margin = 2 * margin + 4
+
+    def _frames(self) -> Iterator[Timed]:
+        # Frames come out in display order, so without stamps each takes the earliest time still unused.
+        unused: list[float] = []
+        for packet, start, end in chain(
+            timed_packets(self._container, self.stream), [(None, math.inf, math.inf)]
+        ):
+            if self._stamped and packet:
+                near = self._is_wanted(start - self._origin, end - self._origin)
+                self.stream.codec_context.skip_frame = "DEFAULT" if near else "NONREF"
+            else:
+                heapq.heappush(unused, start)
+            try:
+                decoded = self.stream.codec_context.decode(packet)
+            except av.FFmpegError:
+                self.last_fault = start - self._origin
+                unused.clear()
+                continue
+            for frame in decoded:
+                if self._stamped and frame.pts is not None:
+                    yield float(frame.pts * self.stream.time_base) - self._origin, frame
+                elif not self._stamped:
+                    yield (heapq.heappop(unused) if unused else start) - self._origin, frame
+
+    def _is_wanted(self, start: float, end: float) -> bool:
+        following = bisect.bisect_left(self._wanted, start - ROUNDING)
+        return following < len(self._wanted) and self._wanted[following] < end + (end - start) / 2

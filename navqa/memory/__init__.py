@@ -1,0 +1,1 @@
+"""Narrative memory: clips, descriptions, slots and the index."""

@@ -1,0 +1,63 @@
+"""Which films the store knows, by name, and the latest work on each."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from navqa.errors import RecordError
+from navqa.storage import Store, key_of
+
+Entry = dict[str, Any]
+
+
+class Catalogue:
+    """An entry for each name, content and kind of work, so that no two processes ever edit one file."""
+
+    def __init__(self, store: Store, kind: str = "memory") -> None:
+        self._store = store
+        self._kind = kind
+        self._root = store.folder("movies")
+
+    def enter(self, movie: str, fingerprint: str, path: Path, **fields: Any) -> None:
+        entry = {"movie": movie, "fingerprint": fingerprint, "path": str(path.resolve()), "time": time.time()}
+        self._store.write(self._root / key_of(movie) / f"{fingerprint}.{self._kind}.json", entry | fields)
+
+    def entries(self, movie: str | None = None) -> list[Entry]:
+        """Oldest first. A file that changed in place is one film, of which only the newest counts."""
+        found = self._every(movie)
+        newest = {(entry["movie"], entry["path"]): entry for entry in found}
+        return sorted(newest.values(), key=lambda entry: entry["time"])
+
+    def latest(self, movie: str) -> Entry | None:
+        entries = self.entries(movie)
+        if len(entries) > 1:
+            choices = " and ".join(f"{entry['path']} ({self._kind} {entry[self._kind]})" for entry in entries)
+            raise RecordError(
+                f"different films are named {movie!r}: {choices}. Give `{self._kind}` too, or rename one"
+            )
+        return entries[0] if entries else None
+
+    def path_of(self, movie: str, fingerprint: str) -> Path | None:
+        """Where the film was last seen, if it is still there unchanged."""
+        paths = [Path(entry["path"]) for entry in self._every(movie) if entry["fingerprint"] == fingerprint]
+        return next((path for path in paths if path.exists()), None)
+
+    def _every(self, movie: str | None) -> list[Entry]:
+        pattern = f"{key_of(movie) if movie else '*'}/*.{self._kind}.json"
+        return sorted(self._store.read_all(self._root, pattern), key=lambda entry: entry["time"])
+
+
+@contextmanager
+def attempt(store: Store, movie: str, path: Path) -> Iterator[None]:
+    """Leaves a note for `status` when the work inside does not finish."""
+    note = store.folder("attempts") / f"{key_of(path.resolve())}.json"
+    fields = {"movie": movie, "path": str(path.resolve())}
+    store.write(note, fields | {"state": "partial"})
+    try:
+        yield
+    except RecordError as error:
+        store.write(note, fields | {"state": "failed", "cause": str(error)})
+        raise
+    note.unlink(missing_ok=True)

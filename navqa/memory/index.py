@@ -1,0 +1,48 @@
+"""The hnswlib index over a film's moments. The plain vectors are the stored truth; this finds single moments."""
+
+import errno
+import os
+
+import hnswlib
+import numpy as np
+
+from navqa.storage import Store, atomic
+
+NEIGHBOURS = 128
+
+
+class MomentIndex:
+    def __init__(self, store: Store, vectors_key: str, vectors: np.ndarray) -> None:
+        self._vectors = vectors
+        self._index = hnswlib.Index("ip", vectors.shape[1])
+        path = store.path("indexes", vectors_key, ".hnsw")
+        if path.exists():
+            self._index.load_index(str(path))
+        else:
+            self._index.init_index(len(vectors), ef_construction=100)
+            # One thread gives the same graph every time; hnswlib's default is one for each core of the host.
+            self._index.add_items(vectors, num_threads=1)
+            with atomic(path) as draft:
+                self._index.save_index(str(draft))
+                if draft.stat().st_size != self._index.index_file_size():  # hnswlib ignores write errors
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+        self._index.set_ef(2 * NEIGHBOURS)
+
+    def nearest(self, query: np.ndarray) -> list[int]:
+        """Rows, best first."""
+        try:
+            return self._index.knn_query(query, min(NEIGHBOURS, len(self._vectors)), num_threads=1)[0][
+                0
+            ].tolist()
+        except RuntimeError:  # a long run of identical frames can leave fewer reachable than were asked for
+            return []
+
+    def best_of_each(self, query: np.ndarray, groups: list[list[int]]) -> list[int]:
+        """The best row of each group. A group that is far from the query has few enough rows to compare."""
+        rank = {row: place for place, row in enumerate(self.nearest(query))}
+        return [
+            min((row for row in rows if row in rank), key=rank.__getitem__)
+            if not rank.keys().isdisjoint(rows)
+            else rows[int(np.argmax(self._vectors[rows] @ query))]
+            for rows in groups
+        ]

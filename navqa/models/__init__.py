@@ -1,0 +1,1 @@
+"""Model back ends. Each loads its weights at the first cache miss."""

@@ -1,0 +1,79 @@
+"""Which device and precision local models run in."""
+
+import os
+import platform
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+
+from navqa.errors import UsageError, first_line
+from navqa.settings import Settings
+from navqa.storage import Store, key_of
+
+_DEVICE_VARIABLES = ("CUDA_VISIBLE_DEVICES", "ATEN_CPU_CAPABILITY", "ONEDNN_MAX_CPU_ISA")
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: str
+    precision: str
+    # For a chat model of gigabytes, which a CPU must read once for every token.
+    compact_precision: str
+
+    @property
+    def compact(self) -> "Hardware":
+        return replace(self, precision=self.compact_precision)
+
+    @property
+    def exact(self) -> "Hardware":
+        """For short texts, where rounding would reorder a ranking and save little."""
+        return replace(self, precision="fp32")
+
+
+def find_hardware(settings: Settings, store: Store) -> Hardware:
+    """Remembered for each machine, because cache keys need it and importing torch takes seconds."""
+    machine = [
+        platform.node(),
+        _boot(),
+        version("torch"),
+        [os.environ.get(name) for name in _DEVICE_VARIABLES],
+    ]
+    device, *precisions = store.cached(
+        "hardware", key_of(machine, settings.device), lambda: _probe(settings.device)
+    )
+    if settings.precision == "int8" and device != "cpu":
+        raise UsageError("precision int8 is for the CPU; leave it at auto, or set device to cpu")
+    return Hardware(device, *(precisions if settings.precision == "auto" else [settings.precision] * 2))
+
+
+def allotted_cpus() -> int:
+    """The job's share of the machine, which on a cluster is not the machine's core count."""
+    visible = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    limits = (os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK"))
+    return max(1, min([visible, *(int(limit) for limit in limits if limit.isdecimal())]))
+
+
+def _boot() -> float:
+    """A virtual machine can come back from a restart on another processor."""
+    return os.stat("/proc/1").st_ctime if platform.system() == "Linux" else 0  # noqa: PTH116
+
+
+def _probe(device: str) -> list[str]:
+    import torch
+
+    if device == "auto":
+        device = (
+            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        )
+    try:
+        torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise UsageError(f"device {device} cannot be used: {first_line(error)}") from None
+    if device != "cpu":
+        half = "bf16" if device.startswith("cuda") and torch.cuda.is_bf16_supported(False) else "fp16"
+        return [device, half, half]
+    instructions = torch.backends.cpu.get_cpu_capability()
+    if instructions not in ("AVX2", "AVX512"):
+        return [device, "fp32", "fp32"]
+    # bf16 is fast only with hardware for it.
+    has_bf16 = instructions == "AVX512" and torch.cpu._is_avx512_bf16_supported()
+    return [device, "bf16" if has_bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "int8", "int8"]

@@ -1,0 +1,63 @@
+"""Sentence encoders such as E5, BGE and MiniLM."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import orjson
+
+from navqa.models.checkpoints import Checkpoint
+from navqa.models.hardware import Hardware
+from navqa.models.vectors import in_batches, remembered, unit
+from navqa.storage import Store
+
+TEXTS_AT_ONCE = 16
+MAX_TOKENS = 512
+
+
+class TextEncoder:
+    def __init__(self, checkpoint: Checkpoint, hardware: Hardware, store: Store) -> None:
+        self.name, self.revision = checkpoint.name, checkpoint.revision
+        self._checkpoint = checkpoint
+        self._hardware = hardware.exact
+        self._store = store
+        is_e5 = re.search(r"\be5\b", checkpoint.name.rpartition("/")[2])
+        self._query_prefix, self._passage_prefix = ("query: ", "passage: ") if is_e5 else ("", "")
+        pooling = checkpoint.folder / "1_Pooling" / "config.json"
+        self._first_token = pooling.exists() and orjson.loads(pooling.read_bytes()).get(
+            "pooling_mode_cls_token"
+        )
+
+    def passages(self, texts: list[str]) -> np.ndarray:
+        return self._encode([self._passage_prefix + text for text in texts])
+
+    def queries(self, texts: list[str]) -> list[np.ndarray]:
+        return remembered(
+            self._store, self.revision, [self._query_prefix + text for text in texts], self._encode
+        )
+
+    def alike(self, texts: list[str]) -> np.ndarray:
+        """Vectors for comparing texts of the same kind with one another."""
+        return self._encode([self._query_prefix + text for text in texts])
+
+    def _encode(self, texts: list[str]) -> np.ndarray:
+        rows = {text: row for row, text in enumerate(dict.fromkeys(texts))}
+        return unit(in_batches(self._forward, list(rows), TEXTS_AT_ONCE, len))[[rows[text] for text in texts]]
+
+    def _forward(self, texts: list[str]) -> Any:
+        tokenizer, model = self._loaded
+        limit = min(MAX_TOKENS, tokenizer.model_max_length)
+        tokens = tokenizer(texts, padding=True, truncation=True, max_length=limit, return_tensors="pt")
+        states = model(**tokens.to(model.device)).last_hidden_state
+        return states[:, 0] if self._first_token else (states * tokens["attention_mask"][..., None]).sum(1)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        from transformers import AutoModel, AutoTokenizer
+
+        from navqa.models.loading import load_model, load_part
+
+        return load_part(AutoTokenizer, self._checkpoint), load_model(
+            AutoModel, self._checkpoint, self._hardware
+        )

@@ -1,0 +1,113 @@
+"""`answer`: from questions to checked answers and their citations."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from navqa.memory.memory import CREDITS_TEXT
+from navqa.reasoning.briefing import Briefer, Briefing, SelfJudgedReply
+from navqa.reasoning.checking import AnswerCheck
+from navqa.reasoning.citing import Sources
+from navqa.reasoning.evidence import Exhibit
+from navqa.records import ANSWER_FIELDS, Record, without
+from navqa.stages import run_stage
+from navqa.storage import key_of
+from navqa.tasks import Pace, Task
+from navqa.text import whole_sentences
+from navqa.workspace import Workspace
+
+DECLINED = "The evidence does not settle this question."
+MOMENTS_OFFERED = 3
+
+
+class Draft(NamedTuple):
+    answer: str
+    evidence: list[Exhibit]
+    reasoning: str | None = None
+    # The model's own verdict, where it was asked for one.
+    supported: bool | None = None
+
+
+def answer(questions: Iterable[Record], workspace: Workspace | None = None) -> Iterator[Record]:
+    """Each question with a `prediction`, whether it is `supported`, and the spans that are `cited`."""
+    workspace = workspace or Workspace()
+    answerer = workspace.once("answerer", lambda: Answerer(workspace))
+    return run_stage("answer", answerer.answer, questions, answerer.pace, ANSWER_FIELDS)
+
+
+class Answerer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._briefer = Briefer(workspace)
+
+    @property
+    def pace(self) -> Pace:
+        return self._briefer.chat.pace
+
+    def answer(self, record: Record) -> Task[Record]:
+        briefing = yield from self._briefer.brief(record)
+        fields = yield from self._fields(briefing)
+        return without(briefing.question, ANSWER_FIELDS) | fields | {"reasoner": self._provenance(briefing)}
+
+    def _fields(self, briefing: Briefing) -> Task[Record]:
+        chat, settings = self._briefer.chat, self._workspace.settings
+        self_judged = chat.strong and briefing.has_frames
+        # The baselines that show no text leave a checker nothing to go on.
+        if not settings.check or (settings.method in ("blind", "uniform") and not self_judged):
+            draft = yield from self._draft(briefing)
+            return _answered(draft, supported=None)
+        check = AnswerCheck(briefing, chat, self._workspace)
+        if not (self_judged or (yield from check.is_answerable())):
+            return _declined(briefing.exhibits)
+        draft = yield from self._draft(briefing)
+        if draft.supported is False or (self_judged and not draft.evidence):
+            return _declined(draft.evidence or briefing.exhibits)
+        if self_judged:
+            return _answered(draft, supported=True)
+        text, evidence = yield from check.what_holds(draft.answer, draft.evidence)
+        return _answered(Draft(text, evidence), supported=True) if text else _declined(briefing.exhibits)
+
+    def _draft(self, briefing: Briefing) -> Task[Draft]:
+        chat, exhibits = self._briefer.chat, briefing.exhibits
+        if briefing.shape is None:
+            [text] = yield from chat.texts([briefing.request])
+            text = whole_sentences(text)
+            return Draft(text, Sources(exhibits).of_answer(text))
+        [reply] = yield from chat.parsed([briefing.request], briefing.shape)
+        evidence = [exhibit for number, exhibit in enumerate(exhibits, start=1) if number in reply.evidence]
+        verdict = reply.supported if isinstance(reply, SelfJudgedReply) else None
+        return Draft(reply.answer.strip(), evidence, reply.reasoning, verdict)
+
+    def _provenance(self, briefing: Briefing) -> Record:
+        settings, prompts = self._workspace.settings, self._workspace.prompts
+        used = {
+            "model": self._briefer.chat.name,
+            "method": (briefing.question.get("retriever") or {}).get("method", settings.method),
+            "check": settings.check,
+            "prompt": key_of([prompts.text(name) for name in ("reasoner", "evidence", briefing.prompt)])[:12],
+            "frames": sum(exhibit.picture is not None for exhibit in briefing.exhibits),
+        }
+        if any(exhibit.span.text for exhibit in briefing.exhibits):
+            used["descriptions"] = briefing.search.memory.manifest["built_with"]["descriptions"]
+        if (training := self._briefer.training) is not None:
+            used["trained_on_movie"] = (
+                briefing.search.memory.manifest["fingerprint"] in training["films"].values()
+            )
+        return used
+
+
+def _answered(draft: Draft, supported: bool | None) -> Record:
+    fields = {
+        "prediction": draft.answer,
+        "supported": supported,
+        "cited": [one.span.record() for one in draft.evidence],
+    }
+    return fields | ({"rationale": draft.reasoning} if draft.reasoning else {})
+
+
+def _declined(exhibits: list[Exhibit]) -> Record:
+    """Says so, and offers the most relevant moments with what is seen there."""
+    telling = [one for one in exhibits if one.span.text not in ("", CREDITS_TEXT)] or exhibits
+    best = sorted(one.span for one in sorted(telling, key=lambda one: -one.relevance)[:MOMENTS_OFFERED])
+    opening = f"{DECLINED} The most relevant moments:" if best else DECLINED
+    lines = [opening, *(f"{span.label} {span.text}".strip() for span in best)]
+    return {"prediction": "\n".join(lines), "supported": False, "cited": [span.record() for span in best]}

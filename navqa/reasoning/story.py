@@ -1,0 +1,86 @@
+"""The default retrieval: words, meaning and pixels together, followed along each storyline.
+
+The matches become a chance that the question is about each clip. Evidence lies around that clip in its
+own storyline, however far apart in the film, so the chance is then shared out along the chain.
+"""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from navqa.reasoning.scoring import standardised
+from navqa.reasoning.search import Query, Search
+
+REACH = 4
+
+
+@dataclass(frozen=True)
+class Weights:
+    # Each signal is in standard deviations over the film's clips.
+    words: float = 0.7
+    meaning: float = 1.0
+    sentence: float = 0.5
+    frames: float = 1.0
+    best_frame: float = 1.0
+    # A small describer's captions say less than people's words do.
+    stills: float = 0.5
+    sharpness: float = 1.25
+    # The share of a clip's chance that goes one step back and on along its storyline, and to all of it.
+    back: float = 0.4
+    on: float = 0.4
+    storyline: float = 0.02
+    credits: float = 3.0
+
+
+def story_scores(
+    search: Search, query: Query, weights: Weights = Weights()
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:  # noqa: B008
+    """Each clip's score, and the parts that explain it."""
+    signals = _signals(search, query)
+    shares = {name: getattr(weights, name) for name in signals}
+    if search.memory.manifest["stills"] and not search.memory.script.dialogue:
+        shares |= {name: shares[name] * weights.stills for name in shares.keys() - {"frames", "best_frame"}}
+    total = sum(shares.values())
+    parts = {name: shares[name] / total * standardised(signal) for name, signal in signals.items()}
+    match = sum(parts.values(), np.zeros(len(search.clips))) - weights.credits * _credit_shares(
+        search, query.text
+    )
+    chance = np.exp(weights.sharpness * (match - match.max()))
+    chance /= chance.sum()
+    shared = _shared_along_storylines(chance, search.slots, weights)
+    scores = np.log(chance + shared + 1e-300) / weights.sharpness
+    return scores - scores.max() + match.max(), parts | {
+        "storyline": scores - np.log(chance + 1e-300) / weights.sharpness
+    }
+
+
+def _signals(search: Search, query: Query) -> dict[str, np.ndarray]:
+    signals = {}
+    if search.has_text:
+        assert query.for_text is not None
+        signals["words"] = search.clip_words.scores(query.text)
+        signals["meaning"] = search.text_scores(query.for_text)
+        signals["sentence"] = search.best_passage_scores(query.for_text)
+    if search.memory.has_frames:
+        signals["frames"] = search.means @ query.for_moments
+        rows = search.best_moments(query, search.clips.tolist())
+        signals["best_frame"] = search.memory.moment_vectors[rows] @ query.for_moments
+    return signals
+
+
+def _credit_shares(search: Search, question: str) -> np.ndarray:
+    asked_about = re.search(r"\b(credits|titles?)\b", question, re.IGNORECASE)
+    return np.zeros(len(search.clips)) if asked_about else search.credit_shares
+
+
+def _shared_along_storylines(chance: np.ndarray, slots: np.ndarray, weights: Weights) -> np.ndarray:
+    shared = np.zeros_like(chance)
+    for slot in np.unique(slots):
+        chain = np.flatnonzero(slots == slot)
+        own = chance[chain]
+        shared[chain] = weights.storyline * (own.sum() - own)
+        for steps in range(1, min(REACH + 1, len(chain))):
+            shared[chain[:-steps]] += weights.back**steps * own[steps:]
+            shared[chain[steps:]] += weights.on**steps * own[:-steps]
+    return shared

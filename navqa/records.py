@@ -1,0 +1,176 @@
+"""The question record: the fields that navqa knows, in the spellings that people use."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+
+import orjson
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+from navqa.errors import RecordError
+from navqa.jsonl import Row, read_records
+from navqa.spans import Span, parse_time
+from navqa.storage import key_of
+from navqa.text import one_line
+
+Record = dict[str, Any]
+ReasoningType = Literal["causal", "narrative", "character", "thematic", "goal", "social", "hypothetical"]
+Distance = Literal["short", "medium", "far"]
+
+REASONING_TYPES: tuple[str, ...] = get_args(ReasoningType)
+DISTANCES: tuple[str, ...] = get_args(Distance)
+MAX_QUESTION_CHARACTERS = 10_000
+
+# What each stage writes, with all that later stages derive from it.
+SCORE_FIELDS = ("scores", "reasons", "judge", "missing")
+ANSWER_FIELDS = ("prediction", "supported", "cited", "rationale", "reasoner", *SCORE_FIELDS)
+RETRIEVAL_FIELDS = ("retrieved", "retriever")
+
+_FIELD_ALIASES = {"pred": "prediction", "question_id": "id", "movie_id": "movie"}
+
+
+def _label(value: Any) -> Any:
+    """`goal` from "Goal-based" or "Goal.": the paper spells its labels in several ways."""
+    head = re.split(r"[\s_.-]+", str(value).strip().lower())[0]
+    head = {"theme": "thematic"}.get(head, head)
+    return next(
+        (name for name in REASONING_TYPES + DISTANCES if len(head) > 2 and name.startswith(head)), value
+    )
+
+
+def _name(value: Any) -> Any:
+    """Spreadsheets and data frames turn the id 7 into 7.0."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value.strip() if isinstance(value, str) else value
+
+
+def _span_list(value: Any) -> Any:
+    """Spans may be objects or pairs, and in a table's cell JSON or "1:02-1:30; 5:00-5:10"."""
+    if isinstance(value, str):
+        if value.lstrip().startswith("["):
+            value = orjson.loads(value)
+        else:
+            value = [
+                re.split(r"\s*(?:-->|-|\u2013|to)\s*", part) for part in re.split(r"[;\n]|, ", value) if part
+            ]
+    if not isinstance(value, list):
+        return value
+    return [
+        dict(zip(("start", "end"), span, strict=False))
+        if isinstance(span, list)
+        else _respelt(span, TimeSpan)
+        for span in value
+    ]
+
+
+class TimeSpan(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    start: Annotated[int | float, BeforeValidator(parse_time)]
+    end: Annotated[int | float, BeforeValidator(parse_time)]
+    text: str | None = None
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.end < self.start:
+            raise ValueError(f"ends at {self.end} s, before its start at {self.start} s")
+        return self
+
+
+Spans = Annotated[list[TimeSpan], BeforeValidator(_span_list)]
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: Annotated[str | int | None, BeforeValidator(_name)] = None
+    movie: Annotated[str | None, BeforeValidator(_name)] = None
+    memory: str | None = None
+    question: str | None = None
+    answer: str | None = None
+    reasoning_type: Annotated[ReasoningType, BeforeValidator(_label)] | None = None
+    distance: Annotated[Distance, BeforeValidator(_label)] | None = None
+    evidence: Spans | None = None
+    retrieved: Spans | None = None
+    prediction: str | None = None
+    supported: bool | None = None
+    cited: Spans | None = None
+
+
+def _respelt(fields: Any, model: type[BaseModel]) -> Any:
+    """Known fields under their proper names; other fields stay as they are."""
+    if not isinstance(fields, dict):
+        return fields
+    respelt = {}
+    for name, value in fields.items():
+        plain = re.sub(r"[\s-]+", "_", name.strip().lower())
+        plain = _FIELD_ALIASES.get(plain, plain)
+        respelt[plain if plain in model.model_fields and plain not in fields else name] = value
+    return respelt
+
+
+def tidy(record: Record) -> Record:
+    """A copy with its known fields checked and in standard form."""
+    fields = _respelt(record, Question)
+    for name in ("id", "movie", "memory", "reasoning_type", "distance", "evidence", "supported"):
+        if fields.get(name) == "":
+            del fields[name]
+    try:
+        return fields | Question.model_validate(fields).model_dump(exclude_unset=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = fault["msg"].removeprefix("Value error, ")
+        raise RecordError(f"`{fault['loc'][0]}` is {str(fault['input'])[:60]!r}: {cause}") from None
+
+
+def as_question(record: Record) -> Record:
+    """A tidy record that has a question, a movie and an id."""
+    question = tidy(record)
+    for name in ("question", "movie"):
+        if not (question.get(name) or "").strip():
+            raise RecordError(f"the record has no `{name}`")
+    if len(question["question"]) > MAX_QUESTION_CHARACTERS:
+        raise RecordError(f"the question is longer than the limit of {MAX_QUESTION_CHARACTERS:,} characters")
+    if question.get("id") is None:
+        question["id"] = derive_id(question["movie"], question["question"])
+    return question
+
+
+def derive_id(movie: str, text: str) -> str:
+    return key_of(movie, one_line(text))[:12]
+
+
+def movie_of(record: Record) -> str | None:
+    movie = _name(_respelt(record, Question).get("movie"))
+    return None if movie in (None, "") else str(movie)
+
+
+def spans_of(record: Record, field: str) -> list[Span]:
+    return [Span.of(span) for span in record.get(field) or ()]
+
+
+def without(record: Record, fields: Iterable[str]) -> Record:
+    return {name: value for name, value in record.items() if name not in fields}
+
+
+def updated(record: Record, **fields: Any) -> Record:
+    """A copy with more fields, which still knows where it was read."""
+    return Row(record | fields, record.origin) if isinstance(record, Row) else record | fields
+
+
+def read_questions(path: Path | str) -> Iterator[Record]:
+    """A file's questions, stamped with its hash and size so that a scorecard can tell a part from the whole."""
+    rows = list(read_records(path))
+    stamp = question_set(rows)
+    for row in rows:
+        yield (
+            row if "question_set" in row or row.get("type") == "memory" else updated(row, question_set=stamp)
+        )
+
+
+def question_set(records: Iterable[Record]) -> Record:
+    """The hash covers what is asked, so a file saved in another form, or without answers, is the same set."""
+    asked = [(movie_of(one) or "", one_line(str(_respelt(one, Question).get("question")))) for one in records]
+    return {"hash": key_of(sorted(asked))[:16], "size": len(asked)}

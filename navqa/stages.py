@@ -1,0 +1,71 @@
+"""What every stage does with its records: errors, retries and shards."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from navqa.errors import RecordError, UsageError
+from navqa.records import Record, movie_of, updated, without
+from navqa.tasks import Pace, Task, run_all
+
+
+def failed(record: Record, stage: str, error: RecordError) -> Record:
+    origin = getattr(record, "origin", None)
+    return record | {"error": {"stage": stage, "cause": f"{origin}: {error}" if origin else str(error)}}
+
+
+def failed_stage(record: Record) -> str | None:
+    """The stage whose error the record carries. Other tools write `error` as plain text."""
+    error = record.get("error")
+    if not error:
+        return None
+    return str(error.get("stage", "upstream")) if isinstance(error, dict) else "upstream"
+
+
+def run_stage(
+    stage: str,
+    work: Callable[[Record], Task[Record]],
+    records: Iterable[Record],
+    pace: Pace,
+    writes: Iterable[str] = (),
+) -> Iterator[Record]:
+    """`work` on each record, in order. Another stage's error passes through, and this stage's is retried.
+
+    A record that fails loses the fields in `writes`, which an earlier run may have left.
+    """
+
+    def guarded(record: Record) -> Task[Record]:
+        if failed_stage(record) not in (None, stage):
+            return record
+        try:
+            return (yield from work(without(record, ["error"])))
+        except RecordError as error:
+            return without(failed(record, stage, error), writes)
+
+    return run_all(map(guarded, records), pace)
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Movies are dealt out in the order in which they first appear, so shards differ by one movie at most."""
+
+    index: int
+    count: int
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        index, _, count = (part.strip() for part in text.partition("/"))
+        if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
+            raise UsageError(f"--shard {text}: write I/N, with I from 0 to N-1")
+        return cls(int(index), int(count))
+
+    def __str__(self) -> str:
+        return f"{self.index}/{self.count}"
+
+    def select(self, records: Iterable[Record]) -> Iterator[Record]:
+        turns: dict[str | None, int] = {}
+        for record in records:
+            if "shard" in record:
+                yield record
+            elif turns.setdefault(movie_of(record), len(turns)) % self.count == self.index:
+                yield updated(record, shard=str(self))
