@@ -7,7 +7,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from navqa.dataset.events import extract_events as extract_events
+    from navqa.dataset.generation import gen_qa as gen_qa
+    from navqa.dataset.refinement import refine as refine
+    from navqa.dataset.splitting import split as split
+    from navqa.dataset.statistics import stats as stats
+    from navqa.dataset.validation import validate as validate
     from navqa.errors import NavqaError as NavqaError
+    from navqa.evaluation.judging import judge as judge
+    from navqa.evaluation.ranking import leaderboard as leaderboard
+    from navqa.evaluation.scorecards import scorecard as scorecard
     from navqa.jsonl import read_records as read_records
     from navqa.memory.build import build_memory as build_memory
     from navqa.memory.listing import clips as clips
@@ -21,7 +30,16 @@ if TYPE_CHECKING:
     from navqa.workspace import Workspace as Workspace
 
 _HOMES = {
+    "extract_events": "dataset.events",
+    "gen_qa": "dataset.generation",
+    "refine": "dataset.refinement",
+    "split": "dataset.splitting",
+    "stats": "dataset.statistics",
+    "validate": "dataset.validation",
     "NavqaError": "errors",
+    "judge": "evaluation.judging",
+    "leaderboard": "evaluation.ranking",
+    "scorecard": "evaluation.scorecards",
     "read_records": "jsonl",
     "build_memory": "memory.build",
     "clips": "memory.listing",

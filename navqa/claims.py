@@ -1,6 +1,7 @@
 """Cutting an answer into the separate things that it states."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from navqa.text import as_sentence, content_words, sentences, words
@@ -14,6 +15,9 @@ _OPENING_LINK = re.compile(
     rf"^(?:(?:{_LINKS}|{_LINKS_AFTER_COMMA}|later|finally|first|of)\b,?\s+)+", re.IGNORECASE
 )
 _SUBJECT = re.compile(r"(?:An?|The|Their|His|Her|Its|He|She|It|They|Some|Two|Three)\b")
+_LONE_SUBJECT = re.compile(
+    r"(The(?: [a-z-]+){1,3}?) (?:[a-z]+[^s\W]s|is)\b(?!.*\b(?:the|an?|his|her|its)\b).*"
+)
 FEWEST_WORDS = 2
 
 
@@ -24,9 +28,20 @@ class Claim(NamedTuple):
     so_far: str
 
     @property
-    def stands_alone(self) -> bool:
-        """Whether it has a subject of its own, unlike "causing it to fall"."""
-        return self.text == self.so_far or bool(_SUBJECT.match(self.text))
+    def statement(self) -> str:
+        """The least that can be judged. "Causing it to fall" has no subject, and needs what comes before."""
+        return self.text if _SUBJECT.match(self.text) else self.so_far
+
+    @property
+    def is_guess(self) -> bool:
+        return (
+            bool(re.search(r"\b(?:possibly|perhaps|likely|probably|presumably)\b", self.text, re.I))
+            and not self.is_hypothetical
+        )
+
+    @property
+    def is_hypothetical(self) -> bool:
+        return bool(re.search(r"^(?:If|Had)\b|\b(?:would|might)(?:n't)?\b", self.text))
 
 
 def claims_of(sentence: str) -> list[Claim]:
@@ -38,10 +53,33 @@ def claims_of(sentence: str) -> list[Claim]:
         if (too_short and words(rest)) or not words(clause):
             continue
         text = _OPENING_LINK.sub("", clause.lstrip(" ,;:\u2014"))
+        text = _with_subject(text, claims[0].text) if len(claims) == 1 else text
         claims.append(Claim(as_sentence(text), as_sentence(sentence[:end])))
         start = end
     return claims
 
 
+def _with_subject(clause: str, before: str) -> str:
+    """Spells out "he" or "it" where only one character can be meant: a pronoun would hide a swapped role."""
+    subject = _LONE_SUBJECT.fullmatch(before)
+    return re.sub(r"^(?:he|she|it)\b", lambda _: subject[1], clause) if subject else clause
+
+
 def all_claims(text: str) -> list[str]:
     return [claim.text for sentence in sentences(text) for claim in claims_of(sentence)]
+
+
+def up_to_doubt(by_sentence: list[list[Claim]], holds: dict[Claim, bool]) -> str:
+    """What follows a doubtful clause may lean on it, so it goes too."""
+    kept: list[str] = []
+    for claims in by_sentence:
+        good = list(takewhile(lambda claim: holds[claim], claims))
+        # "When he aims a bow" cannot end a sentence, and "If he had stayed" says nothing alone.
+        dangling = len(good) == 1 < len(claims) and (
+            good[0].text != good[0].so_far or good[0].is_hypothetical
+        )
+        if good and not dangling:
+            kept.append(good[-1].so_far)
+        if len(good) < len(claims):
+            break
+    return " ".join(kept)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
@@ -30,7 +31,7 @@ RETRIEVAL_FIELDS = ("retrieved", "retriever")
 _FIELD_ALIASES = {"pred": "prediction", "question_id": "id", "movie_id": "movie"}
 
 
-def _label(value: Any) -> Any:
+def standard_label(value: Any) -> Any:
     """`goal` from "Goal-based" or "Goal.": the paper spells its labels in several ways."""
     head = re.split(r"[\s_.-]+", str(value).strip().lower())[0]
     head = {"theme": "thematic"}.get(head, head)
@@ -90,8 +91,8 @@ class Question(BaseModel):
     memory: str | None = None
     question: str | None = None
     answer: str | None = None
-    reasoning_type: Annotated[ReasoningType, BeforeValidator(_label)] | None = None
-    distance: Annotated[Distance, BeforeValidator(_label)] | None = None
+    reasoning_type: Annotated[ReasoningType, BeforeValidator(standard_label)] | None = None
+    distance: Annotated[Distance, BeforeValidator(standard_label)] | None = None
     evidence: Spans | None = None
     retrieved: Spans | None = None
     prediction: str | None = None
@@ -103,12 +104,18 @@ def _respelt(fields: Any, model: type[BaseModel]) -> Any:
     """Known fields under their proper names; other fields stay as they are."""
     if not isinstance(fields, dict):
         return fields
+    known = model.model_fields
     respelt = {}
     for name, value in fields.items():
-        plain = re.sub(r"[\s-]+", "_", name.strip().lower())
-        plain = _FIELD_ALIASES.get(plain, plain)
-        respelt[plain if plain in model.model_fields and plain not in fields else name] = value
+        plain = _plain_name(name)
+        respelt[plain if plain in known and plain not in fields else name] = value
     return respelt
+
+
+@lru_cache(maxsize=1024)
+def _plain_name(name: str) -> str:
+    plain = re.sub(r"[\s-]+", "_", name.strip().lower())
+    return _FIELD_ALIASES.get(plain, plain)
 
 
 def tidy(record: Record) -> Record:
@@ -125,16 +132,16 @@ def tidy(record: Record) -> Record:
         raise RecordError(f"`{fault['loc'][0]}` is {str(fault['input'])[:60]!r}: {cause}") from None
 
 
-def as_question(record: Record) -> Record:
+def as_question(record: Record, needs_movie: bool = True) -> Record:
     """A tidy record that has a question, a movie and an id."""
     question = tidy(record)
-    for name in ("question", "movie"):
+    for name in ("question", "movie") if needs_movie else ("question",):
         if not (question.get(name) or "").strip():
             raise RecordError(f"the record has no `{name}`")
     if len(question["question"]) > MAX_QUESTION_CHARACTERS:
         raise RecordError(f"the question is longer than the limit of {MAX_QUESTION_CHARACTERS:,} characters")
     if question.get("id") is None:
-        question["id"] = derive_id(question["movie"], question["question"])
+        question["id"] = derive_id(question.get("movie") or "", question["question"])
     return question
 
 
@@ -145,6 +152,10 @@ def derive_id(movie: str, text: str) -> str:
 def movie_of(record: Record) -> str | None:
     movie = _name(_respelt(record, Question).get("movie"))
     return None if movie in (None, "") else str(movie)
+
+
+def has_field(record: Record, name: str) -> bool:
+    return name in _respelt(record, Question)
 
 
 def spans_of(record: Record, field: str) -> list[Span]:

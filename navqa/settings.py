@@ -131,3 +131,8 @@ def _read_file() -> dict[str, Any]:
     except ValueError as error:
         raise UsageError(f"{SETTINGS_FILE}: {error}") from None
     return {name.lower().replace("-", "_"): value for name, value in values.items()}
+
+
+def is_chosen(name: str, settings: Settings) -> bool:
+    """Whether the user changed a setting from what the profile gives."""
+    return getattr(settings, name) != getattr(Settings(**PROFILES[settings.profile]), name)

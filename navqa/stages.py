@@ -1,12 +1,14 @@
 """What every stage does with its records: errors, retries and shards."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 from navqa.errors import RecordError, UsageError
 from navqa.records import Record, movie_of, updated, without
 from navqa.tasks import Pace, Task, run_all
+
+T = TypeVar("T")
 
 
 def failed(record: Record, stage: str, error: RecordError) -> Record:
@@ -28,15 +30,16 @@ def run_stage(
     records: Iterable[Record],
     pace: Pace,
     writes: Iterable[str] = (),
+    retry: bool = True,
 ) -> Iterator[Record]:
     """`work` on each record, in order. Another stage's error passes through, and this stage's is retried.
 
-    A record that fails loses the fields in `writes`, which an earlier run may have left.
+    A record with an error loses the fields in `writes`, which an earlier run may have left.
     """
 
     def guarded(record: Record) -> Task[Record]:
-        if failed_stage(record) not in (None, stage):
-            return record
+        if (culprit := failed_stage(record)) and not (retry and culprit == stage):
+            return without(record, writes)
         try:
             return (yield from work(without(record, ["error"])))
         except RecordError as error:
@@ -69,3 +72,10 @@ class Shard:
                 yield record
             elif turns.setdefault(movie_of(record), len(turns)) % self.count == self.index:
                 yield updated(record, shard=str(self))
+
+
+def dealt(films: Sequence[T], shard: Shard | None) -> list[tuple[T, Record]]:
+    """This shard's films, each with the field that marks its records as sharded."""
+    if shard is None:
+        return [(film, {}) for film in films]
+    return [(film, {"shard": str(shard)}) for film in films[shard.index :: shard.count]]

@@ -1,5 +1,6 @@
 """Settings, the store and the models, shared by every stage of a run."""
 
+import copy
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -35,6 +36,13 @@ class Workspace:
         self.ledger = Ledger(self.store, self.settings.max_cost, self.settings.timeout)
         self._made: dict[Any, Any] = {}
         self._making = threading.RLock()
+
+    def changed(self, **settings: Any) -> "Workspace":
+        """A workspace with other settings for retrieval or answering, which shares the models already loaded."""
+        other = copy.copy(self)
+        other.settings = load_settings(**self.settings.model_dump() | settings)
+        other.given = self.given | settings.keys()
+        return other
 
     def once(self, key: Any, make: Callable[[], T]) -> T:
         with self._making:

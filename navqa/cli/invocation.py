@@ -30,11 +30,13 @@ class Invocation:
         self._settings = {
             name: options.get(name) for name in ("store", "profile", "api_base", "concurrency", "max_cost")
         }
+        self.model: str | None = options.get("model")
         if role:
-            self._settings[role] = options["model"]
+            self._settings[role] = self.model
 
     def configure(self, **settings: Any) -> None:
         self._settings |= settings
+        self.__dict__.pop("workspace", None)
 
     @cached_property
     def workspace(self) -> "Workspace":
@@ -54,12 +56,13 @@ class Invocation:
 
         return None if self._options.get("shard") is None else Shard.parse(self._options["shard"])
 
-    def protect(self, *inputs: Path | None) -> None:
+    def protect(self, *inputs: Path | None, output: Path | None = None) -> None:
         """Refuses an output that is also an input."""
-        if self.output and self.output.is_file():
+        output = output or self.output
+        if output and output.is_file():
             sources = [path.stat() for path in inputs if path and path.exists()] + [os.fstat(0)]
-            if any(os.path.samestat(self.output.stat(), source) for source in sources):
-                raise UsageError(f"-o {self.output} is also an input, and would be overwritten")
+            if any(os.path.samestat(output.stat(), source) for source in sources):
+                raise UsageError(f"{output} is both an input and an output, and would be overwritten")
 
     def records(self, files: list[Path] | None, stamped: bool = False) -> Iterable["Record"]:
         """Files are read at once, so that their faults show before any model loads."""

@@ -28,7 +28,6 @@ def _option(name: str, kind: Any, *flags: str, default: Any = None, **details: A
 
 
 _EVERYWHERE = [
-    _option("output", Path | None, "-o", "--output", metavar="FILE", help="Write here, once all is done."),
     _option("store", Path | None, metavar="DIR", help="Memories and caches.  [default: .navqa]"),
     _option("profile", str | None, metavar="NAME", help="local (the default) or paper."),
     _option(
@@ -55,10 +54,11 @@ def _for_stages(role: str) -> list[inspect.Parameter]:
 
 
 def command(
-    group: typer.Typer, role: str | None = None
+    group: typer.Typer, role: str | None = None, output_help: str = "Write here, once all is done."
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Adds the shared options, which reach the function as its first argument. `--model` sets `role`."""
-    shared = (_for_stages(role) if role else []) + _EVERYWHERE
+    output = _option("output", Path | None, "-o", "--output", metavar="PATH", help=output_help)
+    shared = (_for_stages(role) if role else []) + [output, *_EVERYWHERE]
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
         @wraps(function)

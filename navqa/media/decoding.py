@@ -44,8 +44,15 @@ def decode_frames(path: Path, timeline: Timeline, times: Sequence[float], short_
             yield display.show(on_screen[1])
 
 
+def every_frame(path: Path, timeline: Timeline) -> Iterator[Timed]:
+    with opened(path) as container:
+        yield from _Decoder(container, path, timeline, None).frames_from(0)
+
+
 class _Decoder:
-    def __init__(self, container: Any, path: Path, timeline: Timeline, wanted: Sequence[float]) -> None:
+    def __init__(
+        self, container: Any, path: Path, timeline: Timeline, wanted: Sequence[float] | None
+    ) -> None:
         self.stream = picture_stream(container, path)
         self.stream.thread_type, self.stream.thread_count = "AUTO", min(16, allotted_cpus())
         self.seekable = self.stream.start_time is not None
@@ -97,5 +104,7 @@ class _Decoder:
                     yield (heapq.heappop(unused) if unused else start) - self._origin, frame
 
     def _is_wanted(self, start: float, end: float) -> bool:
+        if self._wanted is None:
+            return True
         following = bisect.bisect_left(self._wanted, start - ROUNDING)
         return following < len(self._wanted) and self._wanted[following] < end + (end - start) / 2

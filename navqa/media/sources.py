@@ -8,6 +8,8 @@ from pathlib import Path
 
 from navqa.errors import RecordError
 
+Paths = Path | str | Iterable[Path | str]
+
 VIDEO_SUFFIXES = {
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".m2ts", ".mts"),
     *(".vob", ".wmv", ".flv", ".ogv", ".3gp", ".mxf"),
@@ -42,9 +44,13 @@ class Source:
             raise RecordError(f"{self.path}: the file is empty")
 
 
-def find_sources(paths: Iterable[Path | str]) -> list[Source]:
+def as_paths(paths: Paths) -> list[Path]:
+    return [Path(paths)] if isinstance(paths, Path | str) else list(map(Path, paths))
+
+
+def find_sources(paths: Paths) -> list[Source]:
     """Each film once, in the order given; a folder's are sorted by name."""
-    found = {one.resolve(): one for path in paths for one in _films_under(Path(path)) or [Path(path)]}
+    found = {one.resolve(): one for path in as_paths(paths) for one in _films_under(path) or [path]}
     listing = cache(lambda folder: list(_visible(folder)) if folder.is_dir() else [])
     companions = {
         path: _companions(path, listing(path.parent))

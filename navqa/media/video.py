@@ -1,17 +1,20 @@
 """A film's picture: one video file, or LSMDC's folder of short clips."""
 
 import bisect
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from navqa.errors import RecordError
 from navqa.media.sources import lsmdc_clips
+from navqa.messages import track
 from navqa.models.requests import Picture
+from navqa.spans import Span
 from navqa.storage import Store, key_of
 from navqa.tasks import ahead
 
@@ -75,6 +78,23 @@ class Video:
             return Picture(self.picture_name(time, short_side), load)
 
         return [picture(time) for time in times]
+
+    def shots(self, title: str) -> list[Span]:
+        """A folder's clips are shots already."""
+        if self.path.is_dir():
+            return [Span(start, start + self.timeline(file)["duration"]) for start, file in self._parts]
+
+        def scan() -> list[float]:
+            from navqa.media.container import Timeline
+            from navqa.media.shots import scan_for_cuts
+
+            seconds = self._watched(
+                scan_for_cuts(self.path, Timeline(**self.timeline(self.path))), STUCK_AFTER_SECONDS
+            )
+            return [cut for cuts in track(seconds, title, math.ceil(self.duration)) for cut in cuts]
+
+        edges = [0.0, *self._store.cached("cuts", self.fingerprint, scan), self.duration]
+        return [Span(start, end) for start, end in pairwise(edges)]
 
     def picture_name(self, time: float, short_side: int) -> str:
         return f"{self.fingerprint} {time:.3f} {short_side}"

@@ -1,10 +1,10 @@
 """`build-memory`: from films to narrative memories."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from navqa.errors import RecordError, UsageError
-from navqa.media.sources import Source, find_sources
+from navqa.media.sources import Paths, Source, find_sources
 from navqa.media.timed_text import read_cues
 from navqa.media.video import Video
 from navqa.memory.assembly import Material, assemble
@@ -16,13 +16,11 @@ from navqa.memory.watching import Watcher
 from navqa.messages import counted, say
 from navqa.records import Record
 from navqa.spans import Span
-from navqa.stages import Shard, failed
+from navqa.stages import Shard, dealt, failed
 from navqa.storage import key_of
 from navqa.workspace import Workspace
 
 STAGE = "build-memory"
-
-Paths = Path | str | Iterable[Path | str]
 
 
 def build_memory(
@@ -36,10 +34,13 @@ def build_memory(
     """A memory record for each video or timed-text file, given alone or in folders."""
     workspace = workspace or Workspace()
     given = [Path(file) if file else None for file in (subtitles, descriptions)]
-    for source, stamp in films_in(paths, shard, one_only=any(given)):
+    sources = find_sources(paths)
+    if any(given) and len(sources) > 1:
+        raise UsageError(f"--subtitles and --descriptions belong to one film, and {len(sources)} were given")
+    for source, stamp in dealt(sources, shard):
         record = {"type": "memory", "movie": source.movie, **stamp}
         try:
-            with attempt(workspace.store, source.movie, source.path):
+            with attempt(workspace.store, source):
                 material, video = gather(source, workspace, *given)
                 memory = assemble(material, video, workspace)
                 Catalogue(workspace.store).enter(
@@ -51,14 +52,9 @@ def build_memory(
             yield record | memory_record(source.movie, memory)
 
 
-def films_in(paths: Paths, shard: Shard | None, one_only: bool = False) -> Iterator[tuple[Source, Record]]:
-    """This shard's films, each with the field that marks its records as sharded."""
-    sources = find_sources([paths] if isinstance(paths, Path | str) else paths)
-    if one_only and len(sources) > 1:
-        raise UsageError(f"--subtitles and --descriptions belong to one film, and {len(sources)} were given")
-    for position, source in enumerate(sources):
-        if not shard or position % shard.count == shard.index:
-            yield source, {"shard": str(shard)} if shard else {}
+def file_stamp(cues: list[Span]) -> str:
+    """Names descriptions that came from a file, by their content."""
+    return f"file {key_of(cues)[:16]}"
 
 
 def gather(
@@ -76,7 +72,7 @@ def gather(
     duration = video.duration if video else None
     dialogue, dialogue_from = find_dialogue(video, subtitles, source.subtitles, workspace)
     built_with = {
-        "descriptions": described_in and f"file {key_of(described)[:16]}",
+        "descriptions": described_in and file_stamp(described),
         "dialogue": dialogue_from,
     }
     if not (video and duration):

@@ -37,6 +37,8 @@ NOBODY = "a landscape with nobody in it."
 # Differences in cosine between a frame and two short texts.
 CLOSE = 0.02
 CLEAR = 0.01
+# A describer that often mistakes who is in a film is wrong about its rare characters and details too.
+WELL_SEEN_FROM = 0.75
 
 
 class Cast:
@@ -53,7 +55,7 @@ class Cast:
         agreed = Counter(
             kind for at, kinds in enumerate(self._named) for kind in kinds if self._agreed(at, kind)
         )
-        self.agreement = agreed.total() / named.total() if named else 1.0
+        self.is_well_seen = agreed.total() >= WELL_SEEN_FROM * named.total()
         self.members = sorted(kind for kind in named if agreed[kind] >= max(2, named[kind] / 3))
 
     def doubts(self, at: int, text: str) -> bool:
@@ -87,7 +89,7 @@ class Cast:
 
     def _stands(self, at: int, kind: str) -> bool:
         if kind not in self.members:
-            return self._agreed(at, kind)
+            return self.is_well_seen and self._agreed(at, kind)
         rivals = [self._likeness[other][at] for other in self.members if other not in self._named[at]]
         return self._likeness[kind][at] >= max(rivals, default=-1) - CLOSE
 

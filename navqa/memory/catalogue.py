@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from navqa.errors import RecordError
+from navqa.media.sources import Source
+from navqa.media.video import Video
 from navqa.storage import Store, key_of
 
 Entry = dict[str, Any]
@@ -39,10 +41,15 @@ class Catalogue:
             )
         return entries[0] if entries else None
 
-    def path_of(self, movie: str, fingerprint: str) -> Path | None:
-        """Where the film was last seen, if it is still there unchanged."""
-        paths = [Path(entry["path"]) for entry in self._every(movie) if entry["fingerprint"] == fingerprint]
-        return next((path for path in paths if path.exists()), None)
+    def video(self, movie: str, fingerprint: str, command: str) -> Video:
+        """The film where it was last seen, if it is still there unchanged."""
+        for entry in self._every(movie):
+            path = Path(entry["path"])
+            if entry["fingerprint"] == fingerprint and path.exists():
+                video = Video(path, self._store)
+                if video.fingerprint == fingerprint:
+                    return video
+        raise RecordError(f"the video of {movie} has moved or changed; run {command} on it where it is now")
 
     def _every(self, movie: str | None) -> list[Entry]:
         pattern = f"{key_of(movie) if movie else '*'}/*.{self._kind}.json"
@@ -50,10 +57,10 @@ class Catalogue:
 
 
 @contextmanager
-def attempt(store: Store, movie: str, path: Path) -> Iterator[None]:
+def attempt(store: Store, source: Source) -> Iterator[None]:
     """Leaves a note for `status` when the work inside does not finish."""
-    note = store.folder("attempts") / f"{key_of(path.resolve())}.json"
-    fields = {"movie": movie, "path": str(path.resolve())}
+    note = store.folder("attempts") / f"{key_of(source.movie, source.path.resolve())}.json"
+    fields = {"movie": source.movie, "path": str(source.path.resolve())}
     store.write(note, fields | {"state": "partial"})
     try:
         yield

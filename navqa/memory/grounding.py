@@ -12,8 +12,8 @@ from navqa.storage import key_of
 from navqa.text import as_sentence, content_words
 from navqa.workspace import Workspace
 
-# A describer that often mistakes who is in a film is wrong about the details too.
-DETAILS_FROM_AGREEMENT = 0.75
+# Part of the cache key: raise it when these rules or the cast's change.
+RULES_VERSION = 1
 
 _OPENING = re.compile(
     r"^(?:in (?:the|this) image,? |(?:the|this|an?) (?:\w+ )?(?:image|picture|photo|scene) "
@@ -28,6 +28,7 @@ _GUESS = re.compile(
 _LETTERING = re.compile(
     r"[\"\u201c]|\b(?:watermark|logo|subtitles?|caption|website|the (?:text|words?))\b|www\.", re.IGNORECASE
 )
+_ATTRIBUTES = re.compile(r" with .*?(?= (?:is|are) )|, [a-z]+ed .*")
 _LETTERING_PHRASE = re.compile(r" (?:with|and|that|from) .*")
 
 
@@ -39,7 +40,11 @@ def grounded(sightings: list[Sighting], frames_key: str, workspace: Workspace) -
         texts = true_captions([one.span.text for one in stills], frames, workspace.frame_encoder().queries)
         return [one.span.record() | {"text": text} for one, text in zip(stills, texts, strict=True) if text]
 
-    checked = workspace.store.cached("grounded", key_of(frames_key, stills), ground) if stills else []
+    checked = (
+        workspace.store.cached("grounded", key_of(RULES_VERSION, frames_key, stills), ground)
+        if stills
+        else []
+    )
     return sorted([*map(Span.of, checked), *(one.span for one in sightings if one.second is None)])
 
 
@@ -65,8 +70,8 @@ def _versions(caption: str, at: int, cast: Cast) -> list[str]:
         if _LETTERING.search(main) or len(content_words(main)) < 2:
             return []
     main = cast.renamed(at, main)
-    if cast.agreement < DETAILS_FROM_AGREEMENT:
-        return [as_sentence(main)]
+    if not cast.is_well_seen:
+        return [as_sentence(_ATTRIBUTES.sub("", main))]
     sound = takewhile(
         lambda one: not (_GUESS.search(one) or _LETTERING.search(one) or cast.doubts(at, one)), details
     )

@@ -28,13 +28,7 @@ class Library:
         return self._opened(key)
 
     def video(self, movie: str, memory: Memory) -> Video:
-        fingerprint = memory.manifest["fingerprint"]
-        path = self._catalogue.path_of(movie, fingerprint)
-        if path is None or (video := Video(path, self._store)).fingerprint != fingerprint:
-            raise RecordError(
-                f"the video of {movie} has moved or changed; run build-memory on it where it is now"
-            )
-        return video
+        return self._catalogue.video(movie, memory.manifest["fingerprint"], "build-memory")
 
     def _latest_key(self, movie: str) -> str:
         if entry := self._catalogue.latest(movie):

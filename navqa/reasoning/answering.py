@@ -30,7 +30,7 @@ class Draft(NamedTuple):
 def answer(questions: Iterable[Record], workspace: Workspace | None = None) -> Iterator[Record]:
     """Each question with a `prediction`, whether it is `supported`, and the spans that are `cited`."""
     workspace = workspace or Workspace()
-    answerer = workspace.once("answerer", lambda: Answerer(workspace))
+    answerer = Answerer(workspace)
     return run_stage("answer", answerer.answer, questions, answerer.pace, ANSWER_FIELDS)
 
 
@@ -107,7 +107,9 @@ def _answered(draft: Draft, supported: bool | None) -> Record:
 def _declined(exhibits: list[Exhibit]) -> Record:
     """Says so, and offers the most relevant moments with what is seen there."""
     telling = [one for one in exhibits if one.span.text not in ("", CREDITS_TEXT)] or exhibits
-    best = sorted(one.span for one in sorted(telling, key=lambda one: -one.relevance)[:MOMENTS_OFFERED])
-    opening = f"{DECLINED} The most relevant moments:" if best else DECLINED
+    offered = sorted(telling, key=lambda one: -one.relevance)[:MOMENTS_OFFERED]
+    best = sorted(one.span for one in offered)
+    whose = ", as a small model captioned them" * any(one.still for one in offered)
+    opening = f"{DECLINED} The most relevant moments{whose}:" if best else DECLINED
     lines = [opening, *(f"{span.label} {span.text}".strip() for span in best)]
     return {"prediction": "\n".join(lines), "supported": False, "cited": [span.record() for span in best]}

@@ -7,7 +7,15 @@ from pydantic import BaseModel, Field
 from navqa.errors import RecordError, UsageError
 from navqa.models.requests import Request
 from navqa.reasoning.digest import digest
-from navqa.reasoning.evidence import Exhibit, frames_under, laid_out, most_relevant, passages_under, tokens_of
+from navqa.reasoning.evidence import (
+    Exhibit,
+    exhibit_of,
+    frames_under,
+    most_relevant,
+    opening,
+    passages_under,
+    tokens_of,
+)
 from navqa.reasoning.retrieval import RETRIEVAL_METHODS, Retriever
 from navqa.reasoning.search import Search
 from navqa.records import RETRIEVAL_FIELDS, Record, spans_of, without
@@ -89,8 +97,7 @@ class Briefer:
         )
 
         prompts = self._workspace.prompts
-        first, *rest = laid_out(exhibits, numbered=self._in_steps, timed=self.chat.strong)
-        shown = (f"{prompts.text('evidence')}\n{first}", *rest) if exhibits else ()
+        shown = opening(exhibits, prompts, self._in_steps, self.chat.strong) if exhibits else ()
         name, shape, support = "answer_plain" if exhibits else "answer_blind", None, ""
         if exhibits and self._in_steps:
             name, shape = "answer", Reply
@@ -125,7 +132,7 @@ class Briefer:
                 raise RecordError("method uniform needs frames, and this memory was built from text")
             return self._frames([Span(0, memory.duration)], question, search, reserved)
         if method == "captions":
-            every = [Exhibit(one.span, spoken=one.spoken) for one in memory.script.passages]
+            every = [exhibit_of(one, memory) for one in memory.script.passages]
             budget = room if strong else min(room, SMALL_MODEL_DIGEST_TOKENS)
             return (yield from digest(every, budget, self.chat, self._workspace.prompts))
 

@@ -16,6 +16,8 @@ class Sources:
     def __init__(self, exhibits: list[Exhibit]) -> None:
         self._words = {one: set(stems(one.span.text)) for one in exhibits if one.span.text}
         counts = Counter(word for found in self._words.values() for word in found)
+        self.words = set(counts)
+        self.only_stills = all(one.still for one in self._words)
         most = math.log(len(self._words) + 1)
         self._rarity = {
             word: math.log((len(self._words) + 1) / count) / most for word, count in counts.items()

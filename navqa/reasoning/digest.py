@@ -23,7 +23,10 @@ def digest(exhibits: list[Exhibit], budget: int, chat: Chat, prompts: Prompts) -
         )
         summaries = yield from chat.texts([Request((prompt,), length, may_cut=True) for prompt in filled])
         exhibits = [
-            Exhibit(Span(group[0].span.start, max(one.span.end for one in group), one_line(summary)))
+            Exhibit(
+                Span(group[0].span.start, max(one.span.end for one in group), one_line(summary)),
+                still=all(one.still for one in group),
+            )
             for group, summary in zip(groups, summaries, strict=True)
         ]
         if tokens_of(exhibits, chat.strong) >= size:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from navqa.media.video import Video
-from navqa.memory.memory import sampled_seconds
+from navqa.memory.memory import Memory, Passage, sampled_seconds
 from navqa.models.requests import Picture
+from navqa.prompting import Prompts
 from navqa.reasoning.scoring import standardised
 from navqa.reasoning.search import Search
 from navqa.spans import Span, clips_under, clock, spread
@@ -28,6 +29,8 @@ class Exhibit:
     relevance: float = 0.0
     spoken: bool = False
     picture: Picture | None = None
+    # A small model's caption of one frame, from which nothing may be inferred.
+    still: bool = False
 
     @property
     def line(self) -> str:
@@ -41,6 +44,12 @@ class Exhibit:
 def _is_labelled(text: str) -> bool:
     """A line like "Mia: Hello" names its speaker, and "[THUNDER]" has none."""
     return text.startswith(("[", "(")) or 0 < text.find(": ") < 25
+
+
+def exhibit_of(passage: Passage, memory: Memory, relevance: float = 0.0) -> Exhibit:
+    return Exhibit(
+        passage.span, relevance, passage.spoken, still=memory.manifest["stills"] and not passage.spoken
+    )
 
 
 def passages_under(hits: list[Span], question: str, search: Search) -> Task[list[Exhibit]]:
@@ -59,7 +68,7 @@ def passages_under(hits: list[Span], question: str, search: Search) -> Task[list
             relevance = (
                 max(own[at], NEIGHBOUR_SHARE * near + 0.1 * own[at]) - RANK_WEIGHT * np.log1p(min(places)) / 2
             )
-            exhibits.append(Exhibit(passage.span, float(relevance), passage.spoken))
+            exhibits.append(exhibit_of(passage, search.memory, float(relevance)))
     return exhibits
 
 
@@ -91,10 +100,12 @@ def most_relevant(exhibits: list[Exhibit], budget: int, timed: bool) -> list[Exh
     return [exhibit for at, exhibit in enumerate(exhibits) if at in kept]
 
 
-def laid_out(exhibits: list[Exhibit], numbered: bool, timed: bool) -> list[str | Picture]:
-    """Frames carry their own times: sent as a video, scattered frames would be given evenly spaced ones."""
+def opening(
+    exhibits: list[Exhibit], prompts: Prompts, numbered: bool = False, timed: bool = False
+) -> tuple[str | Picture, ...]:
+    """The start of a prompt. Frames carry their own times: as a video, they would be given evenly spaced ones."""
     parts: list[str | Picture] = []
-    text = ""
+    text = prompts.text("evidence") + "\n"
     for number, exhibit in enumerate(exhibits, start=1):
         text += f"{number}. " * numbered
         if exhibit.picture:
@@ -102,4 +113,4 @@ def laid_out(exhibits: list[Exhibit], numbered: bool, timed: bool) -> list[str |
             text = " "
         else:
             text += f"[{exhibit.span.label}] " * timed + f"{exhibit.line}\n"
-    return [*parts, text + "\n"]
+    return (*parts, text + "\n")

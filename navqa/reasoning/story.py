@@ -26,16 +26,18 @@ class Weights:
     # A small describer's captions say less than people's words do.
     stills: float = 0.5
     sharpness: float = 1.25
-    # The share of a clip's chance that goes one step back and on along its storyline, and to all of it.
+    # The share of a clip's chance that goes one step back and on along its storyline.
     back: float = 0.4
     on: float = 0.4
-    storyline: float = 0.02
     credits: float = 3.0
 
 
+WEIGHTS = Weights()
+
+
 def story_scores(
-    search: Search, query: Query, weights: Weights = Weights()
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:  # noqa: B008
+    search: Search, query: Query, weights: Weights = WEIGHTS
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Each clip's score, and the parts that explain it."""
     signals = _signals(search, query)
     shares = {name: getattr(weights, name) for name in signals}
@@ -79,7 +81,6 @@ def _shared_along_storylines(chance: np.ndarray, slots: np.ndarray, weights: Wei
     for slot in np.unique(slots):
         chain = np.flatnonzero(slots == slot)
         own = chance[chain]
-        shared[chain] = weights.storyline * (own.sum() - own)
         for steps in range(1, min(REACH + 1, len(chain))):
             shared[chain[:-steps]] += weights.back**steps * own[steps:]
             shared[chain[steps:]] += weights.on**steps * own[:-steps]

@@ -1,0 +1,1 @@
+"""From films to benchmark questions: section 3 of the paper."""

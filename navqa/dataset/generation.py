@@ -1,0 +1,143 @@
+"""`gen-qa`: multi-hop questions from linked events (paper 3.3)."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from pydantic import BaseModel, Field, ValidationError
+
+from navqa.dataset.chains import Planner
+from navqa.dataset.evidence import FEWEST_EVENTS, as_evidence, unused_events, with_evidence
+from navqa.dataset.films import Film, Films
+from navqa.dataset.names import unnamed
+from navqa.errors import RecordError
+from navqa.messages import counted, say, track
+from navqa.models.requests import Request
+from navqa.records import REASONING_TYPES, Record, TimeSpan, derive_id, movie_of
+from navqa.spans import Span
+from navqa.stages import failed, failed_stage, run_stage
+from navqa.tasks import Task
+from navqa.text import one_line, stems
+from navqa.workspace import Workspace
+
+STAGE = "gen-qa"
+SECONDS_A_QUESTION = 144  # 50 for two hours
+FEWEST_QUESTIONS = 21  # each type at each distance
+REPLY_TOKENS = 400
+TWINS_FROM = 0.7
+
+
+class Written(BaseModel):
+    question: str = Field(min_length=1, json_schema_extra={"maxLength": 240})
+    answer: str = Field(min_length=1, json_schema_extra={"maxLength": 700})
+
+
+def gen_qa(
+    events: Iterable[Record], workspace: Workspace | None = None, *, count: int | None = None, seed: int = 0
+) -> Iterator[Record]:
+    """About `count` questions for each movie, with answers and evidence. By default, 50 for two hours."""
+    workspace = workspace or Workspace()
+    by_movie: dict[tuple, list[Record]] = defaultdict(list)
+    unfinished = []
+    for record in events:
+        if failed_stage(record) == STAGE and "reasoning_type" in record:
+            unfinished.append(record)
+        elif failed_stage(record) or "question" in record:
+            yield record
+        else:
+            try:
+                by_movie[movie_of(record), str(record.get("film"))].append(_as_event(record))
+            except RecordError as error:
+                yield failed(record, STAGE, error)
+    writer = Writer(workspace)
+    yield from (record for record in writer.write(unfinished) if "unusable" not in record)
+    for film_events in by_movie.values():
+        yield from writer.questions(sorted(film_events, key=Span.of), count, seed)
+
+
+def _as_event(record: Record) -> Record:
+    if missing := [name for name in ("movie", "start", "end", "text") if record.get(name) in (None, "")]:
+        raise RecordError(f"the event has no `{missing[0]}`")
+    try:
+        return TimeSpan.model_validate(record).model_dump() | {"movie": movie_of(record)}
+    except ValidationError as error:
+        raise RecordError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
+class Writer:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._settings = workspace.settings
+        self._films = Films(workspace)
+        self._chat = workspace.chat(workspace.settings.writer)
+
+    def questions(self, events: list[Record], count: int | None, seed: int) -> Iterator[Record]:
+        movie = events[0]["movie"]
+        film = self._films.stored(events[0].get("film"))
+        if film is None:
+            self._films.save(film := Film.of_events(movie, events))
+        duration = film.duration or 1
+        count = count or max(FEWEST_QUESTIONS, round(duration / SECONDS_A_QUESTION))
+        plans = Planner(list(map(Span.of, events)), duration, self._settings, f"{seed} {movie}").plans()
+        common = {"movie": movie, "source": film.source} | {
+            name: events[0][name] for name in ("shard",) if name in events[0]
+        }
+        kept: list[Record] = []
+        dropped = 0
+        # A second round makes up for those that are dropped.
+        for _ in range(2):
+            wanted = sorted(
+                islice(plans, count - len(kept)), key=lambda plan: REASONING_TYPES.index(plan.reasoning_type)
+            )
+            drafts = [
+                common
+                | {
+                    "reasoning_type": plan.reasoning_type,
+                    "evidence": [as_evidence(events[at]) for at in plan.events],
+                }
+                for plan in wanted
+            ]
+            for record in track(self.write(drafts), f"writing questions on {movie}", len(drafts)):
+                if "unusable" in record or (
+                    "question" in record and any(_are_twins(record, other) for other in kept)
+                ):
+                    dropped += 1
+                else:
+                    kept.append(record)
+                    yield record
+        if len(kept) < count:
+            say(
+                f"{movie}: wrote {counted(len(kept), 'question')} of {count}; {dropped} were repeats or used one event"
+            )
+
+    def write(self, drafts: list[Record]) -> Iterator[Record]:
+        return run_stage(STAGE, self._written, drafts, self._chat.pace)
+
+    def _written(self, draft: Record) -> Task[Record]:
+        film, prompts = self._films.of_question(draft), self._workspace.prompts
+        looks = yield from self._films.looks(film, [], [])
+        evidence = [one | {"text": unnamed(one["text"], looks)} for one in draft["evidence"]]
+        # Only the chain is shown, so a film of any length fits.
+        listed = "\n".join(f"- {one['text']}" for one in evidence)
+        parts = (
+            prompts.fill("write_question", kind=prompts.text(f"kind_{draft['reasoning_type']}")),
+            f"\n\nEvents:\n{listed}",
+        )
+        [reply] = yield from self._chat.parsed([Request(parts, REPLY_TOKENS)], Written)
+        question, answer = one_line(reply.question), one_line(reply.answer)
+        unused = unused_events(question, answer, [one["text"] for one in evidence])
+        evidence = [one for at, one in enumerate(evidence) if at not in unused]
+        if len(evidence) < FEWEST_EVENTS:
+            return draft | {"unusable": True}
+        record = {
+            "id": derive_id(film.movie, question),
+            "movie": film.movie,
+            "question": question,
+            "answer": answer,
+        } | draft
+        return with_evidence(record, evidence, film.duration, self._settings) | {"writer": self._chat.name}
+
+
+def _are_twins(one: Record, other: Record) -> bool:
+    ours, theirs = (set(stems(record.get("question", ""))) for record in (one, other))
+    return len(ours & theirs) >= TWINS_FROM * len(ours | theirs)

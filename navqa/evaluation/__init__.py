@@ -1,0 +1,1 @@
+"""The judge, scorecards and the leaderboard."""

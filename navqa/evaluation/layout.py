@@ -1,0 +1,148 @@
+"""Scorecards and leaderboards as tables."""
+
+from navqa.evaluation.estimates import THIN_BELOW
+from navqa.evaluation.rubric import DIMENSIONS
+from navqa.messages import counted, printable
+from navqa.records import Record
+from navqa.tables import Cell, Rows, as_text
+
+_SHORT_NAMES = dict(zip(DIMENSIONS, ("Comp.", "Depth", "Evid.", "Reas."), strict=True))
+THIN_MARK = "~"
+
+
+def interval(figure: Record, signed: bool = False) -> str:
+    if figure["mean"] is None:
+        return "-"
+    sign = "+" * signed
+    edges = "" if figure["low"] is None else f" ({figure['low']:{sign}.1f} to {figure['high']:{sign}.1f})"
+    return f"{figure['mean']:{sign}.2f}{edges}"
+
+
+def _cell(figure: Record) -> str:
+    return (
+        "-" if figure["mean"] is None else f"{THIN_MARK * figure['thin']}{interval(figure)} n={figure['n']}"
+    )
+
+
+def distance_rows(card: Record) -> Rows:
+    body = [
+        [group, *(_cell(cells[name]) for name in DIMENSIONS)] for group, cells in card["by_distance"].items()
+    ]
+    return [["Distance", *(name.capitalize() for name in DIMENSIONS)], *body]
+
+
+def type_rows(card: Record) -> Rows:
+    return [["Reasoning type", "Score"], *([name, _cell(figure)] for name, figure in card["by_type"].items())]
+
+
+def cautions(card: Record) -> list[str]:
+    """What a reader must know before quoting the figures."""
+    lines = []
+    if card["question_set_size"] > card["records"]:
+        lines.append(f"These are {card['records']:,} of {card['question_set_size']:,} questions.")
+    if card["failed"]:
+        lines.append(
+            f"{counted(card['failed'], 'record')} failed, and are unscored; rerun them before publishing."
+        )
+    if len(card["judges"]) > 1:
+        lines.append("These scores come from different judges, and their mean says nothing.")
+    if 0 < card.get("without_distance", 0) < card["scored"]:
+        lines.append(
+            f"{counted(card['without_distance'], 'question')} have no distance, so all form one group."
+        )
+    if card["trained_on_movie"]:
+        lines.append(
+            f"The model was trained on the movies of {counted(card['trained_on_movie'], 'question')}."
+        )
+    if count := card["read_source_descriptions"]:
+        lines.append(
+            f"For {counted(count, 'question')} the system read the descriptions that they were written from."
+        )
+    return lines
+
+
+def found_lines(card: Record) -> list[str]:
+    """The figures that need no judge, and the judge's agreement with people."""
+    titles = {"retrieval": "Retrieval", "citations": "Citations", "agreement": "Agreement with `correct`"}
+    return [
+        f"{title} (n={card[name]['n']:,}): "
+        + ", ".join(
+            f"{measure.replace('_', ' ')} {value:.3f}"
+            for measure, value in card[name].items()
+            if measure != "n"
+        )
+        for name, title in titles.items()
+        if card.get(name)
+    ]
+
+
+def scorecard_text(card: Record) -> str:
+    blocks = []
+    if card["scored"]:
+        declined = f"{card['declined']:,} declined ({card['declined'] / card['scored']:.0%})"
+        blocks += [
+            f"Judge: {' and '.join(card['judges'])}\n"
+            f"{card['scored']:,} scored: {card['missing']:,} missing or empty (scored 0), {declined}\n",
+            as_text(distance_rows(card)) + f"Avg. {interval(card['average'])}\n",
+            as_text(type_rows(card)) if card["by_type"] else "",
+            f"Mean x 20, with 95% intervals resampled by {card['resampled_by']}. "
+            f"{THIN_MARK} marks fewer than {THIN_BELOW} questions.\n",
+        ]
+    blocks.append("".join(f"{line}\n" for line in found_lines(card) + cautions(card)))
+    return printable("\n".join(filter(None, blocks)))
+
+
+def ranking_rows(rows: list[Record]) -> Rows:
+    leader = rows[0]["system"]
+    body: list[list[Cell]] = [
+        [
+            row["system"],
+            row["rank"],
+            interval(row | {"mean": row["average"]}),
+            interval(row["differences"][leader], signed=True) if row["system"] != leader else None,
+            interval(row["differences"][above["system"]], signed=True) if above else None,
+            row["n"],
+            row["missing"],
+            f"{row['declined'] / row['n']:.0%}",
+        ]
+        for row, above in zip(rows, [None, *rows], strict=False)
+    ]
+    return [
+        ["System", "Rank", "Avg.", "Against the first", "Against the one above", "n", "Missing", "Declined"],
+        *body,
+    ]
+
+
+def spreadsheet_rows(rows: list[Record]) -> Rows:
+    """One number a cell. The differences are paired, against the first system."""
+    fields = ["system", "rank", "average", "low", "high", "n", "missing", "declined"]
+    none = {"mean": None, "low": None, "high": None}
+    body = [
+        [
+            *(row[name] for name in fields),
+            *(row["differences"].get(rows[0]["system"], none)[name] for name in none),
+        ]
+        for row in rows
+    ]
+    return [[*fields, "difference", "difference_low", "difference_high"], *body]
+
+
+def distance_table(rows: list[Record]) -> Rows:
+    """The paper's Tables 2 and 3."""
+    columns = [(group, name) for group in rows[0]["by_distance"] for name in DIMENSIONS]
+    heading = [f"{group.capitalize()} {_SHORT_NAMES[name]}" for group, name in columns]
+    body = [
+        [row["system"], *(_mean(row["by_distance"][group][name]) for group, name in columns), row["average"]]
+        for row in rows
+    ]
+    return [["System", *heading, "Avg."], *body]
+
+
+def type_table(rows: list[Record]) -> Rows:
+    """The paper's Table 4."""
+    body = [[row["system"], *map(_mean, row["by_type"].values())] for row in rows]
+    return [["System", *(name.capitalize() for name in rows[0]["by_type"])], *body]
+
+
+def _mean(figure: Record) -> str | None:
+    return None if figure["mean"] is None else f"{THIN_MARK * figure['thin']}{figure['mean']:.1f}"

@@ -1,0 +1,75 @@
+"""Whether notes bear out a statement. Answers and generated questions are held to this one standard."""
+
+import re
+from dataclasses import dataclass
+
+from navqa.claims import Claim
+from navqa.models.chat import Chat
+from navqa.models.requests import Picture, Request
+from navqa.reasoning.citing import Sources
+from navqa.tasks import Task
+from navqa.text import stems
+from navqa.workspace import Workspace
+
+ENTAILED_FROM = 0.9
+# Log-odds of yes. A small model leans to no, so the lines lie below zero; docs/answering.md has the method.
+BORNE_OUT_FROM = -2.0
+ANSWERABLE_FROM = -4.0
+YES_NO_TOKENS = 8
+_TAKES_FOR_GRANTED = re.compile(r"(?:why|how|what|where|when)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Notes:
+    """The opening of a prompt, and the model that is asked about it. Questions that share it cost little."""
+
+    shown: tuple[str | Picture, ...]
+    chat: Chat
+    workspace: Workspace
+
+    def odds(self, prompt: str, slot: str, values: list[str]) -> Task[list[float]]:
+        prompts = self.workspace.prompts
+        asked = [(*self.shown, prompts.fill(prompt, **{slot: value})) for value in values]
+        system = prompts.text("reasoner")
+        return self.chat.odds(
+            [Request(parts, YES_NO_TOKENS, system, shared_parts=len(self.shown)) for parts in asked]
+        )
+
+    def can_answer(self, question: str) -> Task[bool]:
+        [odds] = yield from self.odds("check_question", "question", [question])
+        return odds >= ANSWERABLE_FROM
+
+    def bear_out(self, claims: list[Claim], sources: Sources, question: str) -> Task[dict[Claim, bool]]:
+        """Whether each claim holds.
+
+        The checker settles what follows word for word from a claim's sources. It calls most paraphrases
+        neutral, so the chat model is asked about the rest, a clause at a time: a whole sentence passes on
+        its true half.
+        """
+        asked = set(stems(question))
+        known = asked | sources.words
+        # What would have happened is no event of the film, so long as it brings in nothing new.
+        events = [
+            claim
+            for claim in claims
+            if not (claim.is_hypothetical and not sources.only_stills and set(stems(claim.text)) <= known)
+        ]
+        texts = {claim: " ".join(one.line for one in sources.of_claim(claim.text)) for claim in events}
+        sourced = [claim for claim in events if texts[claim]]
+        verdicts = yield from self.workspace.checker().verdicts(
+            [(texts[claim], claim.text) for claim in sourced]
+        )
+        entailed = {
+            claim for claim, found in zip(sourced, verdicts, strict=True) if found.entailed >= ENTAILED_FROM
+        }
+        # Captions of stills show no acts or motives, so only what they say outright may be repeated.
+        doubtful = [
+            claim for claim in events if claim not in entailed and not (claim.is_guess or sources.only_stills)
+        ]
+        odds = yield from self.odds("check_claim", "claim", [claim.statement for claim in doubtful])
+        holds = {claim: claim in entailed or claim not in events for claim in claims}
+        for claim, value in zip(doubtful, odds, strict=True):
+            # A clause that only repeats what the question takes for granted is held to the question's own line.
+            granted = _TAKES_FOR_GRANTED.match(question) and set(stems(claim.text)) <= asked
+            holds[claim] = value >= (ANSWERABLE_FROM if granted else BORNE_OUT_FROM)
+        return holds

@@ -1,0 +1,152 @@
+import threading
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+import pytest
+
+from navqa.errors import RecordError
+from navqa.media import decoding, video
+from navqa.media.display import Display
+from navqa.media.sources import find_sources
+from navqa.media.timed_text import read_cues
+from navqa.media.video import Video
+from navqa.spans import Span
+from navqa.storage import Store
+from tests.support import DESCRIPTIONS, FILM, counter_frame, make_video, number_shown
+
+
+def opened(path):
+    return Video(Path(path), Store(Path("store")))
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("film.mp4", {"rate": Fraction(24000, 1001)}),
+        ("late.mkv", {"rate": 25, "start": 10}),
+        ("untimed.avi", {"rate": 25, "codec": "mpeg4"}),
+        ("h264.avi", {"rate": 25}),
+        ("broadcast.ts", {"rate": 25, "start": 100}),
+        ("raw.h264", {"rate": 25}),
+    ],
+)
+def test_frames_are_found_by_time_in_sequence_and_by_seeking(name, options):
+    film = opened(make_video(name, seconds=60, **options))
+    assert film.duration == pytest.approx(60, abs=0.15)
+    assert list(map(number_shown, film.frames(range(60)))) == list(range(60))
+    assert list(map(number_shown, film.frames([20.5, 21.5, 57.5]))) == [20, 21, 57]
+
+
+def test_a_held_frame_fills_the_seconds_of_a_variable_rate_film():
+    film = opened(make_video("screen.mkv", times=[0, 1, 1.1, 5, 5.1, 6, 6.1]))
+    assert list(map(number_shown, film.frames(range(7)))) == [0, 1, 1, 1, 1, 5, 6]
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv"])
+def test_a_film_that_was_cut_off_is_reported_with_where_it_ends(name):
+    whole = make_video(name, seconds=60, container_options={"movflags": "faststart"} if "mp4" in name else {})
+    whole.write_bytes(whole.read_bytes()[: whole.stat().st_size * 2 // 3])
+    with pytest.raises(RecordError, match=r"damaged; the picture ends at 0:[2-4]\d of 1:00"):
+        _ = opened(name).duration
+
+
+@pytest.mark.parametrize("name", ["holed.mp4", "holed.mkv"])
+def test_a_film_with_a_hole_is_not_passed_off_as_whole(name):
+    content = bytearray(make_video(name, seconds=200).read_bytes())
+    start, end = len(content) // 4, len(content) // 2
+    content[start:end] = bytes(end - start)
+    Path(name).write_bytes(content)
+    with pytest.raises(RecordError, match="damaged; the picture ends at"):
+        list(opened(name).frames(range(200)))
+
+
+def test_a_stuck_decoder_is_given_up(monkeypatch):
+    film, released = opened(make_video("film.mp4")), threading.Event()
+    monkeypatch.setattr(video, "STUCK_AFTER_SECONDS", 0.5)
+    monkeypatch.setattr(decoding, "decode_frames", lambda *_: iter([released.wait()]))
+    with pytest.raises(RecordError, match="the decoder gave nothing"):
+        list(film.frames([0]))
+    released.set()
+
+
+class Stream:
+    sample_aspect_ratio = Fraction(2)
+
+
+def test_wide_pixels_are_shown_in_true_aspect():
+    assert Display(Stream(), 512).show(av.VideoFrame.from_ndarray(counter_frame(1))).size == (256, 64)
+
+
+def test_a_rotated_film_is_shown_upright():
+    with av.open("turned.mp4", "w") as container:
+        stream = container.add_stream("libx264", rate=1, width=64, height=128)
+        stream.set_display_rotation(90)
+        frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(np.rot90(counter_frame(5), -1)))
+        container.mux([*stream.encode(frame), *stream.encode()])
+    assert list(map(number_shown, opened("turned.mp4").frames([0]))) == [5]
+
+
+def test_the_fixtures_cuts_are_found():
+    drawn = [cue.start for cue in read_cues(DESCRIPTIONS)]
+    assert [shot.start for shot in opened(FILM).shots("")][1:] == pytest.approx(drawn, abs=0.1)
+
+
+def test_a_folder_of_lsmdc_clips_is_one_movie_with_blank_gaps():
+    folder = Path("0001_A-Title_2")
+    folder.mkdir()
+    make_video(folder / "0001_A-Title_2_00.00.02.000-00.00.04.000.avi", 2, codec="mpeg4", offset=7)
+    make_video(folder / "0001_A-Title_2_00.00.06.000-00.00.08.000.avi", 2, codec="mpeg4", offset=20)
+    assert [source.movie for source in find_sources(".")] == ["0001_A-Title_2"]
+    assert list(map(number_shown, opened(folder).frames(range(8)))) == [0, 0, 7, 8, 0, 0, 20, 21]
+
+
+def test_subtitles_beside_a_film_are_its_dialogue_and_not_a_movie():
+    for name in (
+        "heist.mp4",
+        "heist.de.srt",
+        "heist.en.srt",
+        "heist.descriptions.vtt",
+        "heist.two.mkv",
+        "heist.two.srt",
+        "tale.vtt",
+    ):
+        Path(name).touch()
+    found = {source.movie: source.subtitles and source.subtitles.name for source in find_sources(".")}
+    assert found == {"heist": "heist.en.srt", "heist.two": "heist.two.srt", "tale": None}
+
+
+CUES = [Span(1.5, 3, "Tom & Zoë left."), Span(61, 62.25, "1984")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1\r\n00:00:01,500 --> 00:00:03,000\r\n<i>Tom & Zoë</i>\r\nleft.\r\n\r\n2\r\n00:01:01,000 --> 00:01:02,250\r\n1984\r\n".encode(
+            "cp1252"
+        ),
+        "WEBVTT\n\nNOTE a remark\n\nfirst\n00:01.5 --> 00:03.000 align:start\nTom &amp; Zoë left.\n\nNOTE more\n\nsecond\n01:01.000 --> 01:02.250\n1984".encode(
+            "utf-16"
+        ),
+        "[Script Info]\n[V4+ Styles]\n[Events]\nDialogue: 0,0:01:01.00,0:01:02.25,Default,,0,0,0,,1984\n"
+        "Dialogue: 0,0:00:01.50,0:00:03.00,Default,,0,0,0,,{\\b1}Tom & Zoë\\Nleft.\n".encode(),
+    ],
+)
+def test_timed_text_reads_the_same_in_each_format(content):
+    Path("cues.srt").write_bytes(content)
+    assert read_cues(Path("cues.srt")) == CUES
+
+
+@pytest.mark.parametrize(
+    ("timing", "cause"),
+    [
+        ("00:00:0x,000 --> 00:00:09,000", "line 6: .* not a pair of times"),
+        ("00:00:09,000 --> 00:00:05,000", "line 6: the cue ends before"),
+        ("99:00:00,000 --> 99:00:01,000", "past the limit"),
+    ],
+)
+def test_a_damaged_cue_is_named(timing, cause):
+    Path("cues.srt").write_text(f"1\n00:00:01,000 --> 00:00:02,000\nOne.\n\n2\n{timing}\nTwo.\n")
+    with pytest.raises(RecordError, match=cause):
+        read_cues(Path("cues.srt"))
