@@ -66,12 +66,8 @@ def main() -> None:
         plain = json.loads(subprocess.run(plain_build, stdout=subprocess.PIPE, check=True).stdout)
         cosines = (clip_means(scratch / "ours.npy") * clip_means(scratch / "plain.npy")).sum(1)
 
-    print(
-        f"build-memory: {ours:.0f} s, plain {plain['total']:.0f} s, {plain['total'] / ours:.1f}x; peak {peak:.1f} GB"
-    )
-    print(
-        f"features alone: {features:.0f} s, plain {plain['embedding']:.0f} s, {plain['embedding'] / features:.1f}x"
-    )
+    print(f"build-memory: {ours:.0f} s, plain {plain['total']:.0f} s, {plain['total'] / ours:.1f}x; peak {peak:.1f} GB")
+    print(f"features alone: {features:.0f} s, plain {plain['embedding']:.0f} s, {plain['embedding'] / features:.1f}x")
     print(f"clip means against the plain ones: lowest cosine {cosines.min():.4f}, mean {cosines.mean():.4f}")
     print(f"a finished build again: {again:.2f} s; --help: {helping:.2f} s")
 

@@ -28,9 +28,7 @@ def against_verdicts(records: list[Record], name: str, workspace: navqa.Workspac
     rate = len(judged) / (time.perf_counter() - began)
     middle = len(judged) // 2
     parts = {"all": judged, "first half": judged[:middle], "second half": judged[middle:]}
-    figures = (
-        f"{part} {navqa.scorecard(some)['agreement']['auc']:.3f}" for part, some in parts.items() if some
-    )
+    figures = (f"{part} {navqa.scorecard(some)['agreement']['auc']:.3f}" for part, some in parts.items() if some)
     print(f"{name}: AUC {', '.join(figures)}; {rate:.1f} a second")
     cases = defaultdict(list)
     for record in judged:

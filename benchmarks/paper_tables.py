@@ -42,9 +42,7 @@ def main() -> None:
         scored[name] = list(navqa.judge(navqa.answer(questions, workspace.changed(**settings)), workspace))
         if given.keep:
             given.keep.mkdir(parents=True, exist_ok=True)
-            (given.keep / f"{name}.jsonl").write_bytes(
-                b"".join(orjson.dumps(one) + b"\n" for one in scored[name])
-            )
+            (given.keep / f"{name}.jsonl").write_bytes(b"".join(orjson.dumps(one) + b"\n" for one in scored[name]))
 
     rows = navqa.leaderboard(scored)
     if faults := [row["error"]["cause"] for row in rows if "error" in row]:

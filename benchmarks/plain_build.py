@@ -18,9 +18,7 @@ def main() -> None:
     arguments = argparse.ArgumentParser(description=__doc__)
     for name in ("film", "encoder", "describer", "vectors"):
         arguments.add_argument(name)
-    arguments.add_argument(
-        "--clips", type=int, default=2, help="how many clips to describe; the rest are scaled"
-    )
+    arguments.add_argument("--clips", type=int, default=2, help="how many clips to describe; the rest are scaled")
     given = arguments.parse_args()
 
     import av
@@ -50,9 +48,7 @@ def main() -> None:
     timed = clips[math.ceil(len(clips) / 3) :][: given.clips] or clips
     for clip in timed:
         content = [*({"type": "image"} for _ in clip), {"type": "text", "text": PROMPT}]
-        prompt = processor.apply_chat_template(
-            [{"role": "user", "content": content}], add_generation_prompt=True
-        )
+        prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
         inputs = processor(text=[prompt], images=[clip], do_image_splitting=False, return_tensors="pt")
         describer.generate(**inputs, max_new_tokens=NEW_TOKENS, do_sample=False)
     describing = (time.perf_counter() - loaded) * len(frames) / sum(map(len, timed))

@@ -28,9 +28,7 @@ def without(**zeroed: float) -> Scorer:
 
 SCORERS: dict[str, Scorer] = {
     "story": without(),
-    "nara": lambda search, query: final_scores(
-        clip_scores(query.for_moments, search.means), search.slots, 0.5, 0.5
-    ),
+    "nara": lambda search, query: final_scores(clip_scores(query.for_moments, search.means), search.slots, 0.5, 0.5),
     "BM25": lambda search, query: search.clip_words.scores(query.text),
     "text encoder": lambda search, query: search.text_scores(query.for_text),
     "story without words": without(words=0),
@@ -45,18 +43,14 @@ SCORERS: dict[str, Scorer] = {
 
 def figures(files: list[Path], measures: list[str], workspace: navqa.Workspace) -> dict[str, list[str]]:
     retriever = Retriever(workspace)
-    opened = [
-        retriever.open(row) for file in files for row in navqa.read_records(file) if len(row["evidence"]) > 1
-    ]
+    opened = [retriever.open(row) for file in files for row in navqa.read_records(file) if len(row["evidence"]) > 1]
     queries = list(run_all((search.query(question["question"]) for question, search in opened), Pace(32)))
 
     def ranked(scorer: Scorer) -> Record:
         records = []
         for (question, search), query in zip(opened, queries, strict=True):
             best = search.clips[np.argsort(-scorer(search, query), kind="stable")[:20]]
-            records.append(
-                question | {"retrieved": [search.memory.script.clips[clip].span.record() for clip in best]}
-            )
+            records.append(question | {"retrieved": [search.memory.script.clips[clip].span.record() for clip in best]})
         return retrieval_figures(records)
 
     return {
@@ -69,9 +63,7 @@ def figures(files: list[Path], measures: list[str], workspace: navqa.Workspace) 
 def table(sets: dict[str, list[Path]], measures: list[str], workspace: navqa.Workspace) -> str:
     columns = [figures(files, measures, workspace) for files in sets.values()]
     heading = ["Method", *(f"{name} {measure}" for name in sets for measure in measures)]
-    return as_markdown(
-        [heading, *([name, *(cell for column in columns for cell in column[name])] for name in SCORERS)]
-    )
+    return as_markdown([heading, *([name, *(cell for column in columns for cell in column[name])] for name in SCORERS)])
 
 
 def main() -> None:
@@ -97,9 +89,8 @@ def main() -> None:
             slots = [clip["slot"] for clip in navqa.clips(story.stem, workspace)]
             lines = story.with_suffix(".storylines.jsonl")
             true = [row["storyline"] for row in navqa.read_records(lines)]
-            print(
-                f"{story.stem}: {max(slots) + 1} slots for {len(set(true))} tales, adjusted Rand index {adjusted_rand_score(true, slots):.3f}"
-            )
+            agreement = adjusted_rand_score(true, slots)
+            print(f"{story.stem}: {max(slots) + 1} slots for {len(set(true))} tales, Rand index {agreement:.3f}")
 
 
 if __name__ == "__main__":

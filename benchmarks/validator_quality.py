@@ -13,18 +13,14 @@ from navqa.records import Record
 
 def variants(case: Record) -> dict[str, Record]:
     """The good question, and one of each fault."""
-    events = [
-        {"start": 60 * at, "end": 60 * at + 10, "text": text}
-        for at, text in enumerate(case["events"], start=1)
-    ]
+    events = [{"start": 60 * at, "end": 60 * at + 10, "text": text} for at, text in enumerate(case["events"], start=1)]
     good = {"movie": case["id"], "question": case["question"], "answer": case["answer"], "evidence": events}
     described, name = case["name"]
     return {
         "good": good,
         "a name": good | {"question": case["question"].replace(described, name)},
         "a missing step": good | {"evidence": [events[0], *events[2:]]},
-        "an unrelated span": good
-        | {"evidence": [*events, {"start": 900, "end": 910, "text": case["unrelated"]}]},
+        "an unrelated span": good | {"evidence": [*events, {"start": 900, "end": 910, "text": case["unrelated"]}]},
         "an invented fact": good | {"answer": f"{case['answer']} {case['invented']}"},
     }
 

@@ -17,16 +17,23 @@ if TYPE_CHECKING:
     from navqa.evaluation.judging import judge as judge
     from navqa.evaluation.ranking import leaderboard as leaderboard
     from navqa.evaluation.scorecards import scorecard as scorecard
+    from navqa.installation import doctor as doctor
+    from navqa.installation import download as download
     from navqa.jsonl import read_records as read_records
     from navqa.memory.build import build_memory as build_memory
+    from navqa.memory.correcting import edit as edit
     from navqa.memory.listing import clips as clips
+    from navqa.memory.status import status as status
     from navqa.reasoning.answering import answer as answer
     from navqa.reasoning.questions import ask_each as ask_each
     from navqa.reasoning.questions import questions_about as questions_about
     from navqa.reasoning.retrieval import retrieve as retrieve
     from navqa.reasoning.retrieval import search_library as search_library
     from navqa.records import read_questions as read_questions
+    from navqa.reporting.cutting import reel as reel
+    from navqa.reporting.page import report as report
     from navqa.stages import Shard as Shard
+    from navqa.training.trainer import train as train
     from navqa.workspace import Workspace as Workspace
 
 _HOMES = {
@@ -40,16 +47,23 @@ _HOMES = {
     "judge": "evaluation.judging",
     "leaderboard": "evaluation.ranking",
     "scorecard": "evaluation.scorecards",
+    "doctor": "installation",
+    "download": "installation",
     "read_records": "jsonl",
     "build_memory": "memory.build",
+    "edit": "memory.correcting",
     "clips": "memory.listing",
+    "status": "memory.status",
     "answer": "reasoning.answering",
     "ask_each": "reasoning.questions",
     "questions_about": "reasoning.questions",
     "retrieve": "reasoning.retrieval",
     "search_library": "reasoning.retrieval",
     "read_questions": "records",
+    "reel": "reporting.cutting",
+    "report": "reporting.page",
     "Shard": "stages",
+    "train": "training.trainer",
     "Workspace": "workspace",
 }
 __all__ = list(_HOMES)

@@ -11,13 +11,9 @@ _LINKS_AFTER_COMMA = "and|so|then|which|who|where|as|yet"
 _BREAK = re.compile(
     rf"(?:[;:]\s+|\s*\u2014\s*|,?\s+(?=(?:{_LINKS})\s)|,\s+(?=(?:{_LINKS_AFTER_COMMA}|he|she|they|it|[a-z]+ing)\s))"
 )
-_OPENING_LINK = re.compile(
-    rf"^(?:(?:{_LINKS}|{_LINKS_AFTER_COMMA}|later|finally|first|of)\b,?\s+)+", re.IGNORECASE
-)
+_OPENING_LINK = re.compile(rf"^(?:(?:{_LINKS}|{_LINKS_AFTER_COMMA}|later|finally|first|of)\b,?\s+)+", re.IGNORECASE)
 _SUBJECT = re.compile(r"(?:An?|The|Their|His|Her|Its|He|She|It|They|Some|Two|Three)\b")
-_LONE_SUBJECT = re.compile(
-    r"(The(?: [a-z-]+){1,3}?) (?:[a-z]+[^s\W]s|is)\b(?!.*\b(?:the|an?|his|her|its)\b).*"
-)
+_LONE_SUBJECT = re.compile(r"(The(?: [a-z-]+){1,3}?) (?:[a-z]+[^s\W]s|is)\b(?!.*\b(?:the|an?|his|her|its)\b).*")
 FEWEST_WORDS = 2
 
 
@@ -75,10 +71,12 @@ def up_to_doubt(by_sentence: list[list[Claim]], holds: dict[Claim, bool]) -> str
     for claims in by_sentence:
         good = list(takewhile(lambda claim: holds[claim], claims))
         # "When he aims a bow" cannot end a sentence, and "If he had stayed" says nothing alone.
-        dangling = len(good) == 1 < len(claims) and (
-            good[0].text != good[0].so_far or good[0].is_hypothetical
-        )
-        if good and not dangling:
+        if 0 < len(good) < len(claims):
+            lost = claims[len(good)].so_far[len(good[-1].so_far) - 1 :]
+            opens_with_link = len(good) == 1 and (good[0].text != good[0].so_far or good[0].is_hypothetical)
+            if opens_with_link or re.match(r", (?:he|she|they|it)\b", lost):
+                good.pop()
+        if good:
             kept.append(good[-1].so_far)
         if len(good) < len(claims):
             break

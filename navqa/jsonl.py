@@ -90,9 +90,7 @@ def _document(value: Any, source: str) -> Iterator[Row]:
         for name, entries in value.items():
             movie = {"movie": Path(name).stem} if Path(name).suffix or len(value) > 1 else {}
             for number, entry in enumerate(entries, start=1):
-                yield _row(
-                    movie | entry if isinstance(entry, dict) else entry, f"{source} {name} item {number}"
-                )
+                yield _row(movie | entry if isinstance(entry, dict) else entry, f"{source} {name} item {number}")
     else:
         for number, entry in enumerate(value if isinstance(value, list) else [value], start=1):
             yield _row(entry, f"{source} item {number}")
@@ -109,9 +107,7 @@ def _table(text: str, source: str) -> Iterator[Row]:
             origin, number = f"{source} line {number}", skipped + rows.line_num + 1
             filled = [(name, cell.strip()) for name, cell in zip(header, cells, strict=False) if cell.strip()]
             if any(cell.strip() for cell in cells[len(header) :]):
-                cause = (
-                    f"{len(cells)} cells under {len(header)} headings; quote text that holds {separator!r}"
-                )
+                cause = f"{len(cells)} cells under {len(header)} headings; quote text that holds {separator!r}"
                 yield _unreadable(origin, cause, separator.join(cells))
             elif filled and [cell.strip() for cell in cells] != header:
                 # An empty prediction is an answer of a kind; any other empty cell is an absent field.

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-LOG_EVERY_SECONDS = 15
+LOG_EVERY_SECONDS = 30
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -36,7 +37,8 @@ def counted(count: int, noun: str) -> str:
 def progress(title: str, total: int | None) -> Iterator[Callable[[], None]]:
     """Gives a function to call after each step: a bar on a terminal, periodic lines in a log."""
     if not sys.stderr.isatty():
-        yield _log_lines(title, total)
+        with _log_lines(title, total) as step:
+            yield step
         return
     bars = _bars()
     bar = bars.add_task(printable(title), total=total)
@@ -50,15 +52,10 @@ def progress(title: str, total: int | None) -> Iterator[Callable[[], None]]:
 
 
 def track(items: Iterable[T], title: str, total: int | None = None) -> Iterator[T]:
-    """Progress over results. With no total it starts at the first, so a stage waiting on a pipe is quiet."""
-    remaining = iter(items)
-    total = len(items) if isinstance(items, Sized) else total
-    first = [] if total else [item for _, item in zip(range(1), remaining, strict=False)]
-    with progress(title, total) as step:
-        for source in (first, remaining):
-            for item in source:
-                yield item
-                step()
+    with progress(title, len(items) if isinstance(items, Sized) else total) as step:
+        for item in items:
+            step()
+            yield item
 
 
 @contextmanager
@@ -91,17 +88,24 @@ def _bars() -> "Progress":
     )
 
 
-def _log_lines(title: str, total: int | None) -> Callable[[], None]:
-    began = logged = time.monotonic()
+@contextmanager
+def _log_lines(title: str, total: int | None) -> Iterator[Callable[[], None]]:
+    """Lines come on a timer, so that a log shows life during a long batch too."""
+    began = stepped = time.monotonic()
     done = 0
+    ended = threading.Event()
 
     def step() -> None:
-        nonlocal done, logged
-        done += 1
-        now = time.monotonic()
-        if now - logged >= LOG_EVERY_SECONDS:
-            logged = now
-            left = f" of {total}, {clock((now - began) / done * max(0, total - done))} left" if total else ""
-            say(f"{title}: {done}{left}")
+        nonlocal done, stepped
+        done, stepped = done + 1, time.monotonic()
 
-    return step
+    def log() -> None:
+        while not ended.wait(LOG_EVERY_SECONDS):
+            left = f", about {clock((stepped - began) / done * max(0, total - done))} left" if done and total else ""
+            say(f"{title}: {done}{f' of {total}' if total else ' done'}{left}")
+
+    threading.Thread(target=log, daemon=True).start()
+    try:
+        yield step
+    finally:
+        ended.set()

@@ -15,9 +15,7 @@ class Prompts:
     def __init__(self, overrides: Path | None) -> None:
         if overrides and not overrides.is_dir():
             raise UsageError(f"{overrides}: the prompts folder does not exist")
-        self._files = {
-            file.stem: file for folder in (BUILT_IN, overrides) if folder for file in folder.glob("*.txt")
-        }
+        self._files = {file.stem: file for folder in (BUILT_IN, overrides) if folder for file in folder.glob("*.txt")}
         self._texts: dict[str, str] = {}
 
     def text(self, name: str) -> str:
@@ -30,6 +28,4 @@ class Prompts:
             return Template(self.text(name)).substitute(slots)
         except (KeyError, ValueError) as error:
             known = ", ".join(f"${slot}" for slot in slots) or "none"
-            raise UsageError(
-                f"{self._files[name]}: bad slot {error}; its slots are {known}, and $$ is a $"
-            ) from None
+            raise UsageError(f"{self._files[name]}: bad slot {error}; its slots are {known}, and $$ is a $") from None

@@ -35,9 +35,7 @@ def standard_label(value: Any) -> Any:
     """`goal` from "Goal-based" or "Goal.": the paper spells its labels in several ways."""
     head = re.split(r"[\s_.-]+", str(value).strip().lower())[0]
     head = {"theme": "thematic"}.get(head, head)
-    return next(
-        (name for name in REASONING_TYPES + DISTANCES if len(head) > 2 and name.startswith(head)), value
-    )
+    return next((name for name in REASONING_TYPES + DISTANCES if len(head) > 2 and name.startswith(head)), value)
 
 
 def _name(value: Any) -> Any:
@@ -53,15 +51,11 @@ def _span_list(value: Any) -> Any:
         if value.lstrip().startswith("["):
             value = orjson.loads(value)
         else:
-            value = [
-                re.split(r"\s*(?:-->|-|\u2013|to)\s*", part) for part in re.split(r"[;\n]|, ", value) if part
-            ]
+            value = [re.split(r"\s*(?:-->|-|\u2013|to)\s*", part) for part in re.split(r"[;\n]|, ", value) if part]
     if not isinstance(value, list):
         return value
     return [
-        dict(zip(("start", "end"), span, strict=False))
-        if isinstance(span, list)
-        else _respelt(span, TimeSpan)
+        dict(zip(("start", "end"), span, strict=False)) if isinstance(span, list) else _respelt(span, TimeSpan)
         for span in value
     ]
 
@@ -162,6 +156,11 @@ def spans_of(record: Record, field: str) -> list[Span]:
     return [Span.of(span) for span in record.get(field) or ()]
 
 
+def cited_moments(record: Record) -> list[Span]:
+    """The exact stretches that an answer rests on. Other systems cite only whole spans."""
+    return [Span.of(moment) for span in record.get("cited") or () for moment in span.get("moments") or [span]]
+
+
 def without(record: Record, fields: Iterable[str]) -> Record:
     return {name: value for name, value in record.items() if name not in fields}
 
@@ -176,9 +175,7 @@ def read_questions(path: Path | str) -> Iterator[Record]:
     rows = list(read_records(path))
     stamp = question_set(rows)
     for row in rows:
-        yield (
-            row if "question_set" in row or row.get("type") == "memory" else updated(row, question_set=stamp)
-        )
+        yield (row if "question_set" in row or row.get("type") == "memory" else updated(row, question_set=stamp))
 
 
 def question_set(records: Iterable[Record]) -> Record:

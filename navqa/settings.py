@@ -23,6 +23,7 @@ Method = Literal["story", "nara", "titles", "uniform", "captions", "blind"]
 
 SETTINGS_FILE = Path("navqa.toml")
 LOCAL_JUDGE = "local"
+MODEL_ROLES = ("frame_encoder", "text_encoder", "describer", "reasoner", "checker", "transcriber", "writer", "judge")
 
 
 class Settings(BaseModel):

@@ -34,12 +34,14 @@ def run_stage(
 ) -> Iterator[Record]:
     """`work` on each record, in order. Another stage's error passes through, and this stage's is retried.
 
-    A record with an error loses the fields in `writes`, which an earlier run may have left.
+    A record that fails loses the fields in `writes`, which an earlier run may have left.
     """
 
     def guarded(record: Record) -> Task[Record]:
+        if record.get("type") == "estimate":
+            raise UsageError("the input is an estimate; give --dry-run to every stage of the pipe")
         if (culprit := failed_stage(record)) and not (retry and culprit == stage):
-            return without(record, writes)
+            return record
         try:
             return (yield from work(without(record, ["error"])))
         except RecordError as error:

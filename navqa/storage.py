@@ -8,7 +8,7 @@ import io
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -93,7 +93,11 @@ class Store:
         write_atomically(path, orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY))
 
     def read_all(self, folder: Path, pattern: str = "*.json") -> list[Any]:
-        return [_read_json(path) for path in sorted(folder.glob(pattern))]
+        found = []
+        for path in sorted(folder.glob(pattern)):
+            with suppress(FileNotFoundError):  # another process may have just removed it
+                found.append(_read_json(path))
+        return found
 
     def cached(self, kind: str, key: str, make: Callable[[], T]) -> T:
         value = self.get(kind, key)

@@ -21,16 +21,12 @@ def as_text(rows: Rows) -> str:
     """The first row is the heading, and the first column names each row."""
     cells = [[_shown(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    lines = (
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells
-    )
+    lines = ("  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in cells)
     return "".join(f"{line}\n" for line in lines)
 
 
 def as_markdown(rows: Rows) -> str:
-    heading, *body = (
-        [re.sub(r"([\\`*\[\]<>|&]|\b_|_\b)", r"\\\1", _shown(cell)) for cell in row] for row in rows
-    )
+    heading, *body = ([re.sub(r"([\\`*\[\]<>|&]|\b_|_\b)", r"\\\1", _shown(cell)) for cell in row] for row in rows)
     rule = ["---", *["---:"] * (len(heading) - 1)]
     return "".join(f"| {' | '.join(row)} |\n" for row in [heading, rule, *body])
 

@@ -90,9 +90,7 @@ def _run_batch(tasks: list[Task[R]]) -> list[R | RecordError]:
         resume(position, None)
     while waiting:
         work = min(waiting.values(), key=lambda call: call.costly).work
-        calls = {
-            position: waiting.pop(position) for position in sorted(waiting) if waiting[position].work == work
-        }
+        calls = {position: waiting.pop(position) for position in sorted(waiting) if waiting[position].work == work}
         results = iter(work([item for call in calls.values() for item in call.items]))
         for position, call in calls.items():
             resume(position, list(islice(results, len(call.items))))

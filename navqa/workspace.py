@@ -86,13 +86,9 @@ class Workspace:
         from navqa.models.text_encoder import TextEncoder
 
         checkpoint = self.checkpoint(name or self.settings.text_encoder, revision)
-        return self.once(
-            ("text encoder", checkpoint), lambda: TextEncoder(checkpoint, self.hardware, self.store)
-        )
+        return self.once(("text encoder", checkpoint), lambda: TextEncoder(checkpoint, self.hardware, self.store))
 
     def checker(self) -> "Checker":
         from navqa.models.entailment import Checker
 
-        return self.once(
-            "checker", lambda: Checker(self.checkpoint(self.settings.checker), self.hardware, self.store)
-        )
+        return self.once("checker", lambda: Checker(self.checkpoint(self.settings.checker), self.hardware, self.store))

@@ -22,9 +22,7 @@ BITS = 8
 
 def cli(*arguments, stdin="", **variables):
     command = [*NAVQA, *map(str, arguments)]
-    return subprocess.run(
-        command, input=stdin, capture_output=True, text=True, env=os.environ | variables, timeout=600
-    )
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, env=os.environ | variables, timeout=600)
 
 
 def parsed(text):
@@ -54,9 +52,7 @@ def number_shown(image):
     return sum(int(level > 127) << bit for bit, level in enumerate(row))
 
 
-def make_video(
-    path, seconds=3, rate=10, codec="libx264", start=0, times=None, offset=0, container_options=None
-):
+def make_video(path, seconds=3, rate=10, codec="libx264", start=0, times=None, offset=0, container_options=None):
     """Each frame shows the second that it falls in, plus `offset`."""
     rate = Fraction(rate)
     times = [number / rate for number in range(round(seconds * rate))] if times is None else times

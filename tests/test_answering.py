@@ -10,6 +10,7 @@ from navqa.reasoning.answering import DECLINED
 from navqa.reasoning.citing import Sources
 from navqa.reasoning.evidence import Exhibit, most_relevant, tokens_of
 from navqa.reasoning.support import Notes
+from navqa.records import cited_moments
 from navqa.spans import Span
 from navqa.tasks import run
 from tests.scripted import ScriptedBackend, scripted, text_of
@@ -20,7 +21,7 @@ TRUE = "The orange cat digs up the golden key"
 
 def ask(store, backend, record=None, **settings):
     question = {"movie": "lighthouse", "question": QUESTION} | (record or {})
-    [answered] = navqa.answer([question], scripted(backend, store=store, **settings))
+    [answered] = navqa.answer([question], scripted(backend, store=store, **{"evidence_tokens": 3000} | settings))
     return answered
 
 
@@ -50,7 +51,8 @@ def strong_model(answer, supported=True, **abilities):
 def test_an_invented_clause_is_cut_and_what_stays_is_cited(film_store):
     answered = ask(film_store, small_model(f"{TRUE}, and a wizard melts the lock."))
     assert (answered["prediction"], answered["supported"]) == (f"{TRUE}.", True)
-    assert [(span["start"], span["end"]) for span in answered["cited"]] == [(148, 160)]
+    [clip] = answered["cited"]
+    assert [(span["start"], span["end"]) for span in (clip, *clip["moments"])] == [(128, 160), (148, 160)]
 
 
 @pytest.mark.parametrize(
@@ -70,7 +72,7 @@ def test_what_the_evidence_does_not_settle_is_declined_with_the_nearest_moments(
     assert answered["prediction"].startswith(DECLINED)
     assert "wizard" not in str(answered)
     assert answered["cited"]
-    assert all(span["text"] in answered["prediction"] for span in answered["cited"])
+    assert all(span.text in answered["prediction"] for span in cited_moments(answered))
 
 
 def test_no_check_gives_the_models_answer_and_claims_nothing(film_store):
@@ -82,7 +84,7 @@ def test_a_strong_model_that_saw_the_frames_is_not_overruled(film_store):
     model = strong_model("Her dress is torn, which no note mentions.", images=10)
     answered = ask(film_store, model)
     assert answered["supported"] is True
-    assert [span["start"] for span in answered["cited"]] == [148]
+    assert [span["start"] for span in answered["cited"]] == [128]
     [request] = model.requests
     assert len(request.pictures) == answered["reasoner"]["frames"] == 10
     assert list(request.schema["properties"]) == ["evidence", "reasoning", "answer", "supported"]
@@ -129,9 +131,7 @@ def test_evidence_that_does_not_fit_is_reduced_by_rank(film_store):
 
 def test_captions_that_do_not_fit_are_summarised_in_rounds(film_store):
     final = strong_model("So.").script
-    model = ScriptedBackend(
-        lambda request: final(request) if request.schema else "Things happen.", context=2800
-    )
+    model = ScriptedBackend(lambda request: final(request) if request.schema else "Things happen.", context=2800)
     ask(film_store, model, method="captions", check=False)
     *summaries, last = map(text_of, model.requests)
     assert "picks red apples" in "".join(summaries)
@@ -147,9 +147,7 @@ def test_reduced_evidence_is_whole_passages_in_order_within_the_budget(sizes, bu
 
 
 def test_an_answer_is_cut_into_claims_that_name_their_subjects():
-    answer = (
-        "The flying squirrel falls when it clips a branch, but Mr. Fox laughs loudly. She runs and hides."
-    )
+    answer = "The flying squirrel falls when it clips a branch, but Mr. Fox laughs loudly. She runs and hides."
     assert all_claims(answer) == [
         "The flying squirrel falls.",
         "The flying squirrel clips a branch.",

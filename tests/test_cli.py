@@ -126,11 +126,7 @@ def test_on_a_terminal_answer_keeps_asking_and_shows_text_safely(film_store, ser
 
 def test_the_docs_cover_every_setting_command_and_prompt():
     docs = "".join(file.read_text() for file in (ROOT / "docs").glob("*.md"))
-    commands = [
-        line.split()[0]
-        for line in cli("--help").stdout.partition("Commands:")[2].splitlines()
-        if line.strip()
-    ]
+    commands = [line.split()[0] for line in cli("--help").stdout.partition("Commands:")[2].splitlines() if line.strip()]
     prompts = [file.stem for file in (ROOT / "prompts").glob("*.txt") if not file.stem.startswith("kind_")]
     assert len(commands) > 10
     assert [name for name in [*Settings.model_fields, *commands, *prompts] if f"`{name}`" not in docs] == []

@@ -59,10 +59,7 @@ def test_duplicate_unknown_and_reworded_questions_are_named():
 
 
 def test_an_outage_is_unscored_and_an_empty_prediction_is_zero():
-    records = [
-        one | {"prediction": text}
-        for one, text in zip(REFERENCES, ["fine", " ", "down", "fine"], strict=True)
-    ]
+    records = [one | {"prediction": text} for one, text in zip(REFERENCES, ["fine", " ", "down", "fine"], strict=True)]
     records[3] |= {"error": {"stage": "answer", "cause": "429"}, "scores": {"depth": 5}}
     first = judged(records, lambda request: RecordError("503") if "down" in text_of(request) else grades(4))
     card = navqa.scorecard(first)
@@ -100,9 +97,7 @@ def test_table_2s_average_is_rebuilt_from_unequal_groups(cells, average):
         np.reshape(cells, (3, 4)) / 20, ("short", "medium", "far"), (4000, 1000, 2000), strict=True
     ):
         totals = np.round(means * size).astype(int)
-        records += [
-            scored((totals // size + (n < totals % size)).tolist(), distance=distance) for n in range(size)
-        ]
+        records += [scored((totals // size + (n < totals % size)).tolist(), distance=distance) for n in range(size)]
     assert navqa.scorecard(records)["average"]["mean"] == pytest.approx(average, abs=0.011)
     assert abs(20 * np.mean([list(record["scores"].values()) for record in records]) - average) > 0.1
 
@@ -120,9 +115,7 @@ def test_intervals_are_resampled_by_movie_when_there_are_enough():
 def test_the_scorecard_says_what_a_reader_must_know():
     source = {"source": {"descriptions": "d"}, "reasoner": {"descriptions": "d", "trained_on_movie": True}}
     stamp = {"question_set": {"hash": "h", "size": 1475}, "reasoning_type": "goal"}
-    text = scorecard_text(
-        navqa.scorecard([scored(4, supported=False, **stamp, **source), scored(2, 1, **stamp)])
-    )
+    text = scorecard_text(navqa.scorecard([scored(4, supported=False, **stamp, **source), scored(2, 1, **stamp)]))
     for said in (
         "2 of 1,475 questions",
         "1 declined (50%)",
@@ -141,8 +134,7 @@ def test_retrieval_alone_gives_figures_and_no_scores():
 
     found = [(spans(0, 64), spans(64, 0)), (spans(0, 64), spans(32, 0))]
     records = [
-        one | {"evidence": true, "retrieved": hits}
-        for one, (true, hits) in zip(REFERENCES, found, strict=False)
+        one | {"evidence": true, "retrieved": hits} for one, (true, hits) in zip(REFERENCES, found, strict=False)
     ]
     card = navqa.scorecard(judged(records, script=None))
     assert card["scored"] == 0

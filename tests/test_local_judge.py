@@ -34,9 +34,7 @@ def scores(tmp_path_factory):
         "cited badly": [{"start": 300, "end": 310}],
         "cited all": [{"start": 0, "end": 7000}],
     }
-    records += [
-        QUESTION | {"id": name, "prediction": WHOLE, "cited": cited} for name, cited in citing.items()
-    ]
+    records += [QUESTION | {"id": name, "prediction": WHOLE, "cited": cited} for name, cited in citing.items()]
     records.append(
         {
             "id": "short",
@@ -58,12 +56,7 @@ def test_answers_are_ranked_by_what_they_convey(scores):
 
 def test_leaving_out_citations_never_helps_and_citing_everything_does_not_either(scores):
     assert scores["cited well"]["evidence"] == 5
-    assert (
-        scores["whole"]["evidence"]
-        <= scores["cited badly"]["evidence"]
-        <= scores["cited all"]["evidence"]
-        < 3
-    )
+    assert scores["whole"]["evidence"] <= scores["cited badly"]["evidence"] <= scores["cited all"]["evidence"] < 3
 
 
 def test_only_the_reference_makes_a_dimension_null(scores):

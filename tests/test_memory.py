@@ -35,7 +35,7 @@ def test_clips_show_what_was_stored(film_store):
 
 
 def test_the_fixtures_two_storylines_are_found(film_store):
-    slots = [clip["slot"] for clip in navqa.clips("lighthouse", navqa.Workspace(store=film_store))]
+    slots = [clip["slot"] for clip in navqa.clips(DESCRIPTIONS.stem, navqa.Workspace(store=film_store))]
     assert slots[:7] == [0, 1, 0, 1, 0, 1, 0]
 
 
@@ -43,9 +43,7 @@ def test_the_fixtures_two_storylines_are_found(film_store):
 def test_the_number_of_storylines_is_not_given(count):
     random = np.random.default_rng(count)
     true = list(range(count)) + random.integers(count, size=20 * count).tolist()
-    texts = [
-        " ".join(f"w{line}x{word}" for word in random.integers(9, size=6)) + " walks home" for line in true
-    ]
+    texts = [" ".join(f"w{line}x{word}" for word in random.integers(9, size=6)) + " walks home" for line in true]
     assert cluster_slots(texts, None, None)[0] == true
 
 
@@ -74,9 +72,7 @@ def test_a_stopped_build_resumes_at_the_clip_and_blank_frames_are_not_described(
     workspace = scripted(describer, frame_encoder=tiny_clip)
     built(FILM, workspace)
     assert len(describer.requests) == 4
-    assert [clip["description"] for clip in navqa.clips("lighthouse", workspace)] == ["A girl."] * 4 + [
-        "A sailor."
-    ] * 4
+    assert [clip["description"] for clip in navqa.clips("lighthouse", workspace)] == ["A girl."] * 4 + ["A sailor."] * 4
 
 
 def test_a_memory_belongs_to_the_films_content(tiny_clip, monkeypatch):
@@ -126,11 +122,11 @@ def test_a_store_from_a_later_format_is_refused():
 @given(st.lists(st.integers(1, 12), min_size=1, max_size=5))
 def test_features_stay_true_to_each_shot_without_encoding_every_frame(lengths):
     shots = [shot for shot, length in enumerate(lengths) for _ in range(length)][:32]
+    # Shots of one film lie at a cosine of about 0.6.
+    looks = unit(np.eye(5) + 0.4)
     frames = [Image.new("RGB", (16, 16), (50 * shot,) * 3) for shot in shots]
-    vectors, encoded = clip_features(
-        frames, lambda some: np.eye(5)[[frame.getpixel((0, 0))[0] // 50 for frame in some]]
-    )
-    assert unit(vectors.mean(0)) @ unit(np.eye(5)[shots].mean(0)) > 0.99
+    vectors, encoded = clip_features(frames, lambda some: looks[[frame.getpixel((0, 0))[0] // 50 for frame in some]])
+    assert unit(vectors.mean(0)) @ unit(looks[shots].mean(0)) > 0.99
     assert len(encoded) <= 7 + 2 * len(lengths)
 
 

@@ -103,7 +103,7 @@ def test_the_main_pipe_describes_a_film_and_declines_what_is_not_in_it(opening):
     assert 20 <= answered["retrieved"][0]["end"] <= 32
     assert answered["supported"] is False
     assert answered["cited"]
-    assert all(span["text"] in clip["description"] for span in answered["cited"])
+    assert all(span["text"] in clip["description"] for span in answered["cited"][0]["moments"])
 
 
 def test_the_same_pipe_runs_through_litellm(opening, served, tiny_clip):
@@ -172,10 +172,7 @@ def test_the_default_precision_keeps_the_frame_encoders_vectors():
     quick, exact = navqa.Workspace(), navqa.Workspace(precision="fp32")
     frames = list(Video(FILM, quick.store).frames([7, 49, 215]))
     assert (quick.frame_encoder().frames(frames) * exact.frame_encoder().frames(frames)).sum(1).min() > 0.985
-    assert (
-        np.argmax(quick.frame_encoder().frames(frames) @ exact.frame_encoder().queries(["a lighthouse"])[0])
-        == 2
-    )
+    assert np.argmax(quick.frame_encoder().frames(frames) @ exact.frame_encoder().queries(["a lighthouse"])[0]) == 2
 
 
 def test_the_paper_profile_runs_on_a_tiny_model_of_its_architecture(tiny_qwen, tiny_clip):
@@ -200,7 +197,5 @@ def test_the_wheel_runs_outside_the_checkout_with_its_prompts():
         wheel.extractall("site")
         assert "cli.py" not in wheel.namelist()
     script = "import navqa; print(navqa.__file__, navqa.Workspace().prompts._files['answer'])"
-    done = subprocess.run(
-        [sys.executable, "-c", script], cwd="site", capture_output=True, text=True, check=True
-    )
+    done = subprocess.run([sys.executable, "-c", script], cwd="site", capture_output=True, text=True, check=True)
     assert all(Path(path).is_relative_to(Path("site").resolve()) for path in done.stdout.split())

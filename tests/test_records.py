@@ -23,7 +23,10 @@ ASKED = [
     },
     {"id": "2", "movie": "café", "question": "Who stays?", "evidence": [{"start": 3723.5, "end": 3730}]},
 ]
-TABLE = 'ID;Movie;Question;Evidence\r\n1;café;Why, then, does Zoë go?;1:02.5-1:10\r\n;;;\r\n2;café;"Who stays?";1:02:03,5 - 1:02:10\r\n'
+TABLE = (
+    "ID;Movie;Question;Evidence\r\n1;café;Why, then, does Zoë go?;1:02.5-1:10\r\n;;;\r\n"
+    '2;café;"Who stays?";1:02:03,5 - 1:02:10\r\n'
+)
 
 
 @pytest.mark.parametrize(
@@ -65,9 +68,7 @@ def test_input_past_a_limit_is_refused():
 
 
 def test_moviecore_predictions_are_read():
-    Path("p.json").write_text(
-        json.dumps({"heist.mp4": [{"question": "Why?", "answer": "So.", "pred": "No."}]})
-    )
+    Path("p.json").write_text(json.dumps({"heist.mp4": [{"question": "Why?", "answer": "So.", "pred": "No."}]}))
     [row] = map(as_question, navqa.read_records("p.json"))
     assert (row["movie"], row["prediction"]) == ("heist", "No.")
 
@@ -76,9 +77,7 @@ def test_moviecore_predictions_are_read():
     ("spelt", "label"), [("Goal-based", "goal"), ("Character-centric", "character"), ("THEME", "thematic")]
 )
 def test_the_papers_spellings_are_read(spelt, label):
-    question = as_question(
-        {"movie": "m", "question": "q", "reasoning_type": spelt, "distance": "Far", "mine": 1}
-    )
+    question = as_question({"movie": "m", "question": "q", "reasoning_type": spelt, "distance": "Far", "mine": 1})
     assert (question["reasoning_type"], question["distance"], question["mine"]) == (label, "far", 1)
 
 

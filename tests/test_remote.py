@@ -19,9 +19,7 @@ PRICED = "openai/gpt-4o-mini"
 @pytest.fixture
 def remote(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    return lambda model="hosted_vllm/big", **settings: navqa.Workspace(
-        judge=model, api_base=server.url, **settings
-    )
+    return lambda model="hosted_vllm/big", **settings: navqa.Workspace(judge=model, api_base=server.url, **settings)
 
 
 def say(workspace, text="Hi"):
@@ -30,8 +28,7 @@ def say(workspace, text="Hi"):
 
 def predictions(count):
     return [
-        {"id": n, "movie": "m", "question": "Why?", "answer": "So.", "prediction": f"number {n}"}
-        for n in range(count)
+        {"id": n, "movie": "m", "question": "Why?", "answer": "So.", "prediction": f"number {n}"} for n in range(count)
     ]
 
 
@@ -46,9 +43,7 @@ def test_a_reply_is_cached_and_counted(server, remote):
 def test_retry_after_is_honoured(server, remote, monkeypatch):
     waits = []
     monkeypatch.setattr("tenacity.nap.time.sleep", waits.append)
-    server.script = lambda body: (
-        "Now." if server.bodies[1:] else Response("slow down", 429, {"Retry-After": 17})
-    )
+    server.script = lambda body: "Now." if server.bodies[1:] else Response("slow down", 429, {"Retry-After": 17})
     assert say(remote()) == "Now."
     assert 17 in waits
 

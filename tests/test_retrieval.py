@@ -32,9 +32,7 @@ def test_nara_scores_and_moments_follow_from_the_stored_frames(film_store, tiny_
     slots = np.array([clip["slot"] for clip in navqa.clips("lighthouse", workspace, vectors=Path("f.npy"))])
     cosines = np.load("f.npy") @ workspace.frame_encoder(tiny_clip).queries(["a boat"])[0]
     z = cosines.reshape(8, 32).mean(1)
-    expected = [
-        z[t] + 0.7 * (0.7 * z[slots == slots[t]].mean() + 0.3 * z[slots == slots[t]].max()) for t in range(8)
-    ]
+    expected = [z[t] + 0.7 * (0.7 * z[slots == slots[t]].mean() + 0.3 * z[slots == slots[t]].max()) for t in range(8)]
     hits = retrieved("a boat", workspace, movie="lighthouse")["retrieved"]
     assert [hit["score"] for hit in hits] == pytest.approx(sorted(expected, reverse=True)[:5], abs=1e-5)
     for hit in hits:
@@ -45,16 +43,12 @@ def test_nara_scores_and_moments_follow_from_the_stored_frames(film_store, tiny_
 
 @pytest.mark.parametrize("method", ["story", "nara"])
 def test_text_alone_is_searched_with_a_text_encoder(film_store, method):
-    best = retrieved("The compass falls overboard", navqa.Workspace(store=film_store, method=method))[
-        "retrieved"
-    ]
+    best = retrieved("The compass falls overboard", navqa.Workspace(store=film_store, method=method))["retrieved"]
     assert (96, 118) in [(hit["start"], hit["moment"]) for hit in best[:2]]
 
 
 def test_story_follows_the_chain_past_the_clips_between(film_store):
-    hits = retrieved("The compass falls overboard and sinks", navqa.Workspace(store=film_store, top_k=3))[
-        "retrieved"
-    ]
+    hits = retrieved("The compass falls overboard and sinks", navqa.Workspace(store=film_store, top_k=3))["retrieved"]
     assert sorted(hit["start"] for hit in hits) == [32, 96, 160]
 
 
@@ -68,9 +62,7 @@ def test_distance_is_filled_in_and_derived_fields_are_dropped(film_store):
 
 
 def test_without_clip_the_model_picks_slots_by_title(film_store):
-    workspace = scripted(
-        ScriptedBackend(lambda request: {"storylines": [2]}), store=film_store, method="titles"
-    )
+    workspace = scripted(ScriptedBackend(lambda request: {"storylines": [2]}), store=film_store, method="titles")
     hits = retrieved("Who sails?", workspace)["retrieved"]
     assert {hit["slot"] for hit in hits} == {1}
     assert 96 in [hit["start"] for hit in hits]

@@ -18,8 +18,7 @@ def test_every_task_ends_once_and_in_order_whatever_the_pace(numbers, batch, wor
         return first if number % 2 else (yield from together(doubled, first[:1]))
 
     results = [
-        str(one) if isinstance(one, RecordError) else one
-        for one in run_tasks(map(task, numbers), Pace(batch, workers))
+        str(one) if isinstance(one, RecordError) else one for one in run_tasks(map(task, numbers), Pace(batch, workers))
     ]
     assert results == ["three" if n == 3 else [2 * n] * (n % 3 + 1) if n % 2 else [4 * n] for n in numbers]
 

@@ -84,7 +84,5 @@ def qwen_vl(folder):
     )
     hf.Qwen2_5_VLForConditionalGeneration(config).save_pretrained(folder)
     images = hf.Qwen2VLImageProcessor(size={"shortest_edge": 56 * 56, "longest_edge": 56 * 112})
-    hf.Qwen2_5_VLProcessor(
-        images, tokenizer, hf.Qwen2VLVideoProcessor(), chat_template=CHATML
-    ).save_pretrained(folder)
+    hf.Qwen2_5_VLProcessor(images, tokenizer, hf.Qwen2VLVideoProcessor(), chat_template=CHATML).save_pretrained(folder)
     return folder

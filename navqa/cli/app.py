@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from navqa.cli import asking, datasets, memories, scoring
+from navqa.cli import asking, datasets, memories, reports, scoring, training, upkeep
 from navqa.errors import NavqaError, first_line
 from navqa.messages import say
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for group in (memories, asking, scoring, datasets):
+for group in (memories, asking, scoring, datasets, training, reports, upkeep):
     app.add_typer(group.commands)
 
 
@@ -34,9 +34,7 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
     debug: Annotated[bool, typer.Option("--debug", help="Show a traceback for any fault.")] = False,
 ) -> None:
     pass

@@ -14,7 +14,6 @@ from navqa.cli.invocation import Invocation
 from navqa.cli.options import Inputs, TopK, command
 from navqa.errors import UsageError
 from navqa.messages import printable
-from navqa.spans import Span
 
 if TYPE_CHECKING:
     from navqa.records import Record
@@ -25,18 +24,12 @@ Texts = Annotated[
     list[str] | None,
     Option("-q", "--question", metavar="TEXT", help="Ask this of each memory; may be repeated."),
 ]
-QuestionFile = Annotated[
-    Path | None, Option(metavar="FILE", help="Ask each memory its own questions from this file.")
-]
+QuestionFile = Annotated[Path | None, Option(metavar="FILE", help="Ask each memory its own questions from this file.")]
 Movies = Annotated[
     list[str] | None, Option("--movie", metavar="MOVIE", help="A stored movie, in place of piped memories.")
 ]
-Alpha = Annotated[
-    float | None, Option(metavar="A", help="nara: the weight of a slot's best clip.  [default: 0.5]")
-]
-Lambda = Annotated[
-    float | None, Option("--lambda", metavar="L", help="nara: the weight of the slot.  [default: 0.5]")
-]
+Alpha = Annotated[float | None, Option(metavar="A", help="nara: the weight of a slot's best clip.  [default: 0.5]")]
+Lambda = Annotated[float | None, Option("--lambda", metavar="L", help="nara: the weight of the slot.  [default: 0.5]")]
 
 
 @command(commands, role="reasoner")
@@ -46,9 +39,7 @@ def retrieve(
     texts: Texts = None,
     questions: QuestionFile = None,
     movies: Movies = None,
-    every_movie: Annotated[
-        bool, Option("--all", help="Search every movie in the store for each -q.")
-    ] = False,
+    every_movie: Annotated[bool, Option("--all", help="Search every movie in the store for each -q.")] = False,
     top_k: TopK = None,
     method: Annotated[str | None, Option(metavar="NAME", help="story (the default), nara or titles.")] = None,
     alpha: Alpha = None,
@@ -56,7 +47,9 @@ def retrieve(
 ) -> None:
     """Find the clips that bear on each question."""
     call.configure(top_k=top_k, method=method, alpha=alpha, slot_weight=slot_weight)
-    if every_movie:
+    if call.dry_run:
+        _estimate("retrieve", call, _given(call, inputs, movies, questions), texts, questions)
+    elif every_movie:
         if not texts:
             raise UsageError("--all needs a question: -q TEXT")
         call.emit("retrieve", (navqa.search_library(text, call.workspace) for text in texts))
@@ -82,10 +75,10 @@ def answer(
     no_check: Annotated[bool, Option("--no-check", help="Give the model's answer unchecked.")] = False,
 ) -> None:
     """Answer each question, citing its evidence. On a terminal with no -q, keep asking."""
-    call.configure(
-        top_k=top_k, method=method, alpha=alpha, slot_weight=slot_weight, check=False if no_check else None
-    )
+    call.configure(top_k=top_k, method=method, alpha=alpha, slot_weight=slot_weight, check=False if no_check else None)
     given = _given(call, inputs, movies, questions)
+    if call.dry_run:
+        return _estimate("answer", call, given, texts, questions)
     if call.to_terminal and not (texts or questions):
         given, are_memories = _peek(given)
         if are_memories:
@@ -96,9 +89,11 @@ def answer(
 
 
 def for_reading(record: "Record") -> str:
+    from navqa.records import cited_moments
+
     if record.get("error"):
         return ""
-    cited = [f"  {span.label}  {span.text}" for span in map(Span.of, record["cited"])]
+    cited = [f"  {span.label}  {span.text}" for span in cited_moments(record)]
     # A refusal lists its moments in its own text, which the lines below would repeat.
     said = record["prediction"].split("\n")[0] if record["supported"] is False else record["prediction"]
     return printable("\n".join([f"{record['movie']}: {record['question']}", "", said, "", *cited, "", ""]))
@@ -141,6 +136,18 @@ def _questions(
     if are_memories:
         raise UsageError("the input holds memories; ask them something with -q TEXT or --questions FILE")
     return call.sharded(given)
+
+
+def _estimate(
+    stage: str, call: Invocation, given: Iterable["Record"], texts: list[str] | None, file: Path | None
+) -> None:
+    rows = list(given)
+    if not (rows and rows[-1].get("type") == "estimate"):
+        call.estimate(stage, _questions(call, rows, texts, file))
+    elif file:
+        call.estimate(stage, rows, work=rows[-1]["work"] | {"questions": len(list(navqa.read_records(file)))})
+    else:
+        call.estimate(stage, rows, each=len(texts or ()))
 
 
 def _conversation(call: Invocation, memories: list["Record"]) -> Iterator["Record"]:

@@ -25,9 +25,7 @@ commands = typer.Typer()
 @command(commands, role="writer")
 def extract_events(
     call: Invocation,
-    films: Annotated[
-        list[Path], Argument(metavar="FILM...", help="Videos, folders, timed text or annotation files.")
-    ],
+    films: Annotated[list[Path], Argument(metavar="FILM...", help="Videos, folders, timed text or annotation files.")],
     annotations: Annotated[
         list[Path] | None,
         Option(metavar="PATH", help="LSMDC, MAD or MovieBench files that describe the films."),
@@ -44,6 +42,8 @@ def extract_events(
     ):
         call.configure(describer=call.model)
     call.protect(*films, *annotations or (), descriptions)
+    if call.dry_run:
+        return call.estimate_films("extract-events", films, described=False)
     events = navqa.extract_events(
         films, call.workspace, annotations=annotations or (), descriptions=descriptions, shard=call.shard
     )
@@ -60,6 +60,8 @@ def gen_qa(
     seed: Seed = 0,
 ) -> None:
     """Write questions, answers and evidence from events."""
+    if call.dry_run:
+        return call.estimate("gen-qa", call.records(inputs), each=count)
     written = navqa.gen_qa(call.sharded(call.records(inputs)), call.workspace, count=count, seed=seed)
     call.emit("gen-qa", written, counting=False)
 
@@ -67,6 +69,8 @@ def gen_qa(
 @command(commands, role="writer")
 def validate(call: Invocation, inputs: Inputs = None) -> None:
     """Score each question on the paper's six criteria."""
+    if call.dry_run:
+        return call.estimate("validate", call.records(inputs))
     call.emit("validate", navqa.validate(_in_turn(call, inputs), call.workspace))
 
 
@@ -83,9 +87,10 @@ def refine(
 
     from navqa.storage import write_atomically
 
+    if call.dry_run:
+        return call.estimate("refine", call.records(inputs))
     rejects = (
-        rejects
-        or call.workspace.store.folder("rejects") / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
+        rejects or call.workspace.store.folder("rejects") / f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"
     )
     call.protect(*inputs or (), output=rejects)
     if call.output and call.output.resolve() == rejects.resolve():
@@ -115,9 +120,7 @@ def _in_turn(call: Invocation, inputs: list[Path] | None) -> Iterable["Record"]:
 def stats(
     call: Invocation,
     inputs: Inputs = None,
-    form: Annotated[
-        str | None, Option("--format", metavar="table|json", help="[default: table on a terminal]")
-    ] = None,
+    form: Annotated[str | None, Option("--format", metavar="table|json", help="[default: table on a terminal]")] = None,
 ) -> None:
     """Count a data set's movies, questions and evidence, by distance and type."""
     import orjson

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -26,6 +26,7 @@ class Invocation:
         self.output: Path | None = options["output"]
         self.to_terminal = self.output is None and sys.stdout.isatty()
         self.total: int | None = None
+        self.dry_run: bool = options.get("dry_run", False)
         self._options = options
         self._settings = {
             name: options.get(name) for name in ("store", "profile", "api_base", "concurrency", "max_cost")
@@ -46,9 +47,7 @@ class Invocation:
         if malformed := [name for name, sign, _ in pairs if not sign]:
             raise UsageError(f"--set {malformed[0]}: write NAME=VALUE")
         overrides = {name.strip().replace("-", "_"): value for name, _, value in pairs}
-        return Workspace(
-            **overrides | {name: value for name, value in self._settings.items() if value is not None}
-        )
+        return Workspace(**overrides | {name: value for name, value in self._settings.items() if value is not None})
 
     @cached_property
     def shard(self) -> "Shard | None":
@@ -74,11 +73,14 @@ class Invocation:
             raise UsageError("no input; name a file or pipe records in")
         read = read_questions if stamped else read_records
         sources = [
-            read_stream(sys.stdin.buffer) if str(file) == "-" else list(read(file))
-            for file in files or [Path("-")]
+            read_stream(sys.stdin.buffer) if str(file) == "-" else list(read(file)) for file in files or [Path("-")]
         ]
         whole = all(isinstance(source, list) for source in sources)
-        return list(chain(*sources)) if whole else chain(*sources)
+        if whole:
+            return list(chain(*sources))
+        # Waits for the first record, so that no progress bar shows while the stage before is still at work.
+        stream = chain(*sources)
+        return chain(list(islice(stream, 1)), stream)
 
     def sharded(self, records: Iterable["Record"]) -> Iterable["Record"]:
         """This shard's records, counted for the progress bar when they are all here."""
@@ -110,6 +112,20 @@ class Invocation:
     def write_text(self, text: str) -> None:
         with self.writing() as sink:
             sink.write(text.encode())
+
+    def estimate_films(self, stage: str, films: list[Path], described: bool) -> None:
+        from navqa.estimating import films_to_do
+
+        self.estimate(stage, [], work=films_to_do(films, self.workspace, self.shard, described))
+
+    def estimate(self, stage: str, records: Iterable["Record"], **sizes: Any) -> None:
+        from navqa.estimating import estimate, in_words
+
+        rows = list(records)
+        mine = rows if rows and rows[0].get("type") == "estimate" else self.sharded(rows)
+        estimates = list(estimate(stage, mine, self.workspace, **sizes))
+        self.emit(stage, estimates, counting=False)
+        say(in_words(estimates))
 
     def emit(
         self,

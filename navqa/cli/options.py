@@ -14,9 +14,7 @@ from navqa.cli.invocation import Invocation
 Inputs = Annotated[list[Path] | None, Argument(metavar="[FILE]...", help="Records; stdin if none, or for -.")]
 Films = Annotated[list[Path], Argument(metavar="FILM...", help="Videos, folders of them, or timed text.")]
 Subtitles = Annotated[Path | None, Option(metavar="FILE", help="The film's dialogue, as SRT, VTT or ASS.")]
-Descriptions = Annotated[
-    Path | None, Option(metavar="FILE", help="Timed descriptions, in place of the describer's.")
-]
+Descriptions = Annotated[Path | None, Option(metavar="FILE", help="Timed descriptions, in place of the describer's.")]
 NoSpeech = Annotated[bool, Option("--no-speech", help="Do not transcribe a film that has no subtitles.")]
 TopK = Annotated[int | None, Option(metavar="K", help="How many clips to retrieve.  [default: 20]")]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
@@ -30,9 +28,7 @@ def _option(name: str, kind: Any, *flags: str, default: Any = None, **details: A
 _EVERYWHERE = [
     _option("store", Path | None, metavar="DIR", help="Memories and caches.  [default: .navqa]"),
     _option("profile", str | None, metavar="NAME", help="local (the default) or paper."),
-    _option(
-        "overrides", list[str] | None, "--set", metavar="NAME=VALUE", help="Any setting; may be repeated."
-    ),
+    _option("overrides", list[str] | None, "--set", metavar="NAME=VALUE", help="Any setting; may be repeated."),
     _option("debug", bool, "--debug", default=False, help="Show a traceback for any fault."),
 ]
 
@@ -49,6 +45,9 @@ def _for_stages(role: str) -> list[inspect.Parameter]:
         _option("api_base", str | None, metavar="URL", help="The server of a remote model."),
         _option("concurrency", int | None, metavar="N", help="Remote calls at once.  [default: 16]"),
         _option("max_cost", float | None, metavar="USD", help="Stop before this store's spending passes it."),
+        _option(
+            "dry_run", bool, "--dry-run", default=False, help="Estimate remote calls, tokens and cost; call nothing."
+        ),
         _option("shard", str | None, metavar="I/N", help="Do only share I (from 0) of N, by movie."),
     ]
 

@@ -32,12 +32,8 @@ class Format(StrEnum):
 def judge(
     call: Invocation,
     inputs: Inputs = None,
-    references: Annotated[
-        Path | None, Option(metavar="FILE", help="The questions with their answers.")
-    ] = None,
-    scorecard: Annotated[
-        Path | None, Option(metavar="FILE", help="Also save the scorecard, as JSON.")
-    ] = None,
+    references: Annotated[Path | None, Option(metavar="FILE", help="The questions with their answers.")] = None,
+    scorecard: Annotated[Path | None, Option(metavar="FILE", help="Also save the scorecard, as JSON.")] = None,
 ) -> None:
     """Score each prediction against its reference. The scorecard goes to stderr."""
     import orjson
@@ -48,6 +44,8 @@ def judge(
     call.protect(references)
     call.protect(references, *inputs or (), output=scorecard)
     predictions = call.records(inputs)
+    if call.dry_run:
+        return call.estimate("judge", predictions)
     known = list(navqa.read_records(references)) if references else None
     if not call.shard:
         call.total = len(known) if known else len(predictions) if isinstance(predictions, list) else None
@@ -72,9 +70,7 @@ def leaderboard(
     call: Invocation,
     files: Annotated[list[Path], Argument(metavar="SCORED...", help="The output of judge, a file a system.")],
     form: Annotated[Format, Option("--format", help="How to write the ranking.")] = Format.table,
-    by_group: Annotated[
-        bool, Option("--tables", help="Add the tables by distance and by reasoning type.")
-    ] = False,
+    by_group: Annotated[bool, Option("--tables", help="Add the tables by distance and by reasoning type.")] = False,
 ) -> None:
     """Rank systems that one judge scored on the same questions."""
     import orjson
@@ -86,9 +82,7 @@ def leaderboard(
     if len({file.resolve() for file in files}) < len(files):
         raise UsageError("the same file is given twice")
     distinct = len({file.stem for file in files}) == len(files)
-    rows = navqa.leaderboard(
-        {file.stem if distinct else str(file): navqa.read_records(file) for file in files}
-    )
+    rows = navqa.leaderboard({file.stem if distinct else str(file): navqa.read_records(file) for file in files})
     ranked = [row for row in rows if "error" not in row]
     if form is Format.json or not ranked:
         call.write_text("".join(f"{orjson.dumps(row).decode()}\n" for row in ranked))

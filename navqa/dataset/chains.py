@@ -63,9 +63,7 @@ class Planner:
     def _chain(self, place: float, distance: str, size: int) -> tuple[int, ...] | None:
         """The best-linked new chain that has an event near `place`, a share of the way through the events."""
         nearest = sorted(range(len(self._events)), key=lambda at: abs(at - place * len(self._events)))
-        grown = [
-            found for anchor in nearest[:ANCHORS_TRIED] if (found := self._grown(anchor, distance, size))
-        ]
+        grown = [found for anchor in nearest[:ANCHORS_TRIED] if (found := self._grown(anchor, distance, size))]
         fresh = [(strength, chain) for strength, chain in grown if chain not in self._planned]
         return max(fresh)[1] if fresh else None
 
@@ -76,9 +74,7 @@ class Planner:
                 links[other] += strength
             texts = {self._events[at].text for at in chain}
             fitting = [
-                at
-                for at in links
-                if self._events[at].text not in texts and self._distance([*chain, at]) == distance
+                at for at in links if self._events[at].text not in texts and self._distance([*chain, at]) == distance
             ]
             if not fitting:
                 break
@@ -93,15 +89,11 @@ class Planner:
         """To each event that shares a character or an object: the rarer it is, the stronger the link."""
         links: dict[int, float] = defaultdict(float)
         for word in sorted(self._words[at]):
-            rarity = math.log((len(self._events) + 1) / len(self._having[word])) / math.log(
-                len(self._events) + 1
-            )
+            rarity = math.log((len(self._events) + 1) / len(self._having[word])) / math.log(len(self._events) + 1)
             for other in self._having[word]:
                 links[other] += rarity
         return {
-            other: strength + NEXT_BONUS * (abs(other - at) == 1)
-            for other, strength in links.items()
-            if other != at
+            other: strength + NEXT_BONUS * (abs(other - at) == 1) for other, strength in links.items() if other != at
         }
 
     def _distance(self, chain: list[int]) -> str:

@@ -62,9 +62,7 @@ def checked_in_code(question: Record, film: Film) -> dict[str, Finding]:
 
 def _names(question: Record, evidence: list[Span], film: Film) -> Finding:
     texts = [question["question"], question["answer"], *(span.text for span in evidence)]
-    names = named_in(
-        " ".join(texts), [*film.cast, *names_in([*texts, *(event["text"] for event in film.events)])]
-    )
+    names = named_in(" ".join(texts), [*film.cast, *names_in([*texts, *(event["text"] for event in film.events)])])
     return (
         Finding(MENDABLE, f"It names {', '.join(names)}.", {"names": names})
         if names
@@ -92,9 +90,7 @@ def _minimality(question: Record, evidence: list[Span]) -> Finding:
     unused = unused_events(question["question"], question["answer"], [span.text for span in evidence])
     if not unused:
         return Finding(TOP_SCORE, "Every evidence event is used.")
-    return Finding(
-        MENDABLE + 1, f"Nothing uses: {' '.join(evidence[at].text for at in unused)}", {"drop": unused}
-    )
+    return Finding(MENDABLE + 1, f"Nothing uses: {' '.join(evidence[at].text for at in unused)}", {"drop": unused})
 
 
 def _real_times(evidence: list[Span], film: Film) -> Finding:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from navqa.dataset.films import Film, Films
 from navqa.dataset.names import names_in
-from navqa.dataset.scenes import MOST_EVENTS, events_as_written, events_by_model, group_scenes
+from navqa.dataset.scenes import MOST_EVENTS, events_as_written, events_by_model, group_scenes, without_credits
 from navqa.dataset.shots import Shot, video_shots
 from navqa.errors import RecordError, UsageError
 from navqa.media.annotations import Annotations, add_annotations, annotation_files
@@ -48,9 +48,7 @@ def extract_events(
             films.append(path)
     sources = find_sources(films)
     sources += [
-        Source(movie, notes.path)
-        for movie, notes in known.items()
-        if movie not in {one.movie for one in sources}
+        Source(movie, notes.path) for movie, notes in known.items() if movie not in {one.movie for one in sources}
     ]
     for path in as_paths(annotations):
         yield from _read_each(annotation_files(path) or [path], known)
@@ -61,21 +59,15 @@ def extract_events(
         try:
             with attempt(workspace.store, source):
                 if as_paths(annotations) and source.movie not in known:
-                    raise RecordError(
-                        f"the annotations say nothing of {source.movie!r}; name the film as they do"
-                    )
+                    raise RecordError(f"the annotations say nothing of {source.movie!r}; name the film as they do")
                 notes = known.get(source.movie, Annotations(source.path))
                 film = _film_of(source, notes, Path(descriptions) if descriptions else None, workspace)
                 Films(workspace).save(film, source.path)
         except RecordError as error:
-            yield failed(
-                {"type": "event", "movie": source.movie, "path": str(source.path), **stamp}, STAGE, error
-            )
+            yield failed({"type": "event", "movie": source.movie, "path": str(source.path), **stamp}, STAGE, error)
         else:
             key = film.key
-            yield from (
-                {"type": "event", "movie": film.movie, **event, "film": key, **stamp} for event in film.events
-            )
+            yield from ({"type": "event", "movie": film.movie, **event, "film": key, **stamp} for event in film.events)
 
 
 def _read_each(files: list[Path], known: dict[str, Annotations]) -> Iterator[Record]:
@@ -89,16 +81,15 @@ def _read_each(files: list[Path], known: dict[str, Annotations]) -> Iterator[Rec
 def _film_of(source: Source, notes: Annotations, descriptions: Path | None, workspace: Workspace) -> Film:
     source.check()
     cues = read_cues(file) if (file := source.path if source.is_text else descriptions) else []
-    notes = replace(notes, sentences=sorted({one for one in notes.sentences + cues if one.text}))
+    written = sorted({one for one in notes.sentences + cues if one.text})
+    notes = replace(notes, sentences=without_credits(written))
     video = (
         None
         if source.is_text or annotation_files(source.path) == [source.path]
         else Video(source.path, workspace.store)
     )
     shots, describer = (
-        video_shots(video, notes, source.movie, workspace)
-        if video
-        else (list(map(Shot, notes.sentences)), None)
+        video_shots(video, notes, source.movie, workspace) if video else (list(map(Shot, notes.sentences)), None)
     )
     if not shots:
         raise RecordError(f"{source.path}: nothing in it to make events of")
@@ -118,18 +109,17 @@ def _film_of(source: Source, notes: Annotations, descriptions: Path | None, work
     names = names_in([*(one.text for one in notes.sentences), *(event["text"] for event in events)])
     return Film(
         source.movie,
-        video.duration if video else max(notes.duration or 0, *(shot.span.end for shot in shots)),
+        video.duration if video else max(notes.duration or 0, *(one.end for one in written)),
         events,
         [
             Span(scene[0].start, scene[-1].end, summary).record()
             for scene, (summary, _) in zip(scenes, told, strict=True)
         ],
-        dict.fromkeys(names, "")
-        | {name: looks for name, looks in notes.characters.items() if _is_name(name, names)},
-        video.fingerprint if video else key_of(notes.sentences),
+        dict.fromkeys(names, "") | {name: looks for name, looks in notes.characters.items() if _is_name(name, names)},
+        video.fingerprint if video else key_of(written),
         video is not None,
         {
-            "descriptions": describer or file_stamp(notes.sentences),
+            "descriptions": describer or file_stamp(written),
             "events": writer.name if writer.strong else "as written",
         },
     )

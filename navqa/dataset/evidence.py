@@ -20,17 +20,13 @@ def unused_events(question: str, answer: str, events: list[str]) -> list[int]:
     unused = []
     for at, words in enumerate(shared):
         has_own_word = any(holders[word] == 1 for word in words)
-        best_for_a_claim = any(
-            len(part & words) >= max(2, *(len(part & other) for other in shared)) for part in parts
-        )
+        best_for_a_claim = any(len(part & words) >= max(2, *(len(part & other) for other in shared)) for part in parts)
         if events[at] and not (has_own_word or best_for_a_claim):
             unused.append(at)
     return unused
 
 
-def with_evidence(
-    question: Record, evidence: list[Record], duration: float | None, settings: Settings
-) -> Record:
+def with_evidence(question: Record, evidence: list[Record], duration: float | None, settings: Settings) -> Record:
     """The question with this evidence in time order, and the distance that follows from it."""
     changed = question | {"evidence": sorted(evidence, key=lambda one: (one["start"], one["end"]))}
     if duration and evidence:
@@ -42,6 +38,4 @@ def with_evidence(
 
 def as_evidence(event: Record) -> Record:
     known = {"event": event.get("id"), "scene": event.get("scene")}
-    return {name: event[name] for name in ("start", "end", "text")} | {
-        k: v for k, v in known.items() if v is not None
-    }
+    return {name: event[name] for name in ("start", "end", "text")} | {k: v for k, v in known.items() if v is not None}

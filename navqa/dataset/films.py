@@ -42,9 +42,7 @@ class Film:
         """Evidence that gives only times takes the text of the events there."""
         there = [event["text"] for event in self.events if Span.of(event).overlaps(Span.of(span))]
         if not (span.get("text") or there):
-            raise RecordError(
-                f"the evidence at {Span.of(span).label} has no text; run extract-events on the film"
-            )
+            raise RecordError(f"the evidence at {Span.of(span).label} has no text; run extract-events on the film")
         return span | {"text": span.get("text") or " ".join(there)}
 
     @classmethod

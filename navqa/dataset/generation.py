@@ -22,7 +22,9 @@ from navqa.workspace import Workspace
 
 STAGE = "gen-qa"
 SECONDS_A_QUESTION = 144  # 50 for two hours
-FEWEST_QUESTIONS = 21  # each type at each distance
+FEWEST_QUESTIONS = 16
+# With fewer than this share written, a second round makes up for those that were dropped.
+ENOUGH_SHARE = 0.8
 REPLY_TOKENS = 400
 TWINS_FROM = 0.7
 
@@ -55,6 +57,10 @@ def gen_qa(
         yield from writer.questions(sorted(film_events, key=Span.of), count, seed)
 
 
+def default_count(duration: float) -> int:
+    return max(FEWEST_QUESTIONS, round(duration / SECONDS_A_QUESTION))
+
+
 def _as_event(record: Record) -> Record:
     if missing := [name for name in ("movie", "start", "end", "text") if record.get(name) in (None, "")]:
         raise RecordError(f"the event has no `{missing[0]}`")
@@ -77,15 +83,16 @@ class Writer:
         if film is None:
             self._films.save(film := Film.of_events(movie, events))
         duration = film.duration or 1
-        count = count or max(FEWEST_QUESTIONS, round(duration / SECONDS_A_QUESTION))
+        count = count or default_count(duration)
         plans = Planner(list(map(Span.of, events)), duration, self._settings, f"{seed} {movie}").plans()
         common = {"movie": movie, "source": film.source} | {
             name: events[0][name] for name in ("shard",) if name in events[0]
         }
         kept: list[Record] = []
         dropped = 0
-        # A second round makes up for those that are dropped.
         for _ in range(2):
+            if len(kept) >= ENOUGH_SHARE * count:
+                break
             wanted = sorted(
                 islice(plans, count - len(kept)), key=lambda plan: REASONING_TYPES.index(plan.reasoning_type)
             )
@@ -98,17 +105,13 @@ class Writer:
                 for plan in wanted
             ]
             for record in track(self.write(drafts), f"writing questions on {movie}", len(drafts)):
-                if "unusable" in record or (
-                    "question" in record and any(_are_twins(record, other) for other in kept)
-                ):
+                if "unusable" in record or ("question" in record and any(_are_twins(record, other) for other in kept)):
                     dropped += 1
                 else:
                     kept.append(record)
                     yield record
         if len(kept) < count:
-            say(
-                f"{movie}: wrote {counted(len(kept), 'question')} of {count}; {dropped} were repeats or used one event"
-            )
+            say(f"{movie}: wrote {counted(len(kept), 'question')} of {count}; {dropped} were repeats or used one event")
 
     def write(self, drafts: list[Record]) -> Iterator[Record]:
         return run_stage(STAGE, self._written, drafts, self._chat.pace)

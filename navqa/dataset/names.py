@@ -10,7 +10,7 @@ from navqa.models.chat import Chat
 from navqa.models.requests import Request
 from navqa.prompting import Prompts
 from navqa.tasks import Task
-from navqa.text import FUNCTION_WORDS, one_line, sentences, shortened
+from navqa.text import FUNCTION_WORDS, sentences, shortened, words
 
 MENTIONS_SHOWN = 3
 _TITLE = r"(?:(?:Mr|Mrs|Ms|Dr)\.? )?"
@@ -37,12 +37,14 @@ def names_in(texts: Iterable[str]) -> list[str]:
     inside: Counter[str] = Counter()
     lower: set[str] = set()
     opening: Counter[str] = Counter()
-    for sentence in (sentence for text in texts for sentence in sentences(text)):
+    for sentence in dict.fromkeys(sentence for text in texts for sentence in sentences(text)):
         found = list(_WORD.finditer(sentence))
         lower.update(word[0] for word in found if word[0].islower())
         if sum(word[0].istitle() for word in found) > max(3, 0.7 * len(found)):
             continue  # a title, or text in Title Case
         for word in (word for word in found if word[0].istitle() and len(word[0]) > 1):
+            if re.search(r"\b(?:[Tt]he|[Aa]n?) (?:[A-Z]\w+[ -])*$", sentence[: word.start()]):
+                continue  # "the Red Lion" is a place or a thing
             if not re.search(r"^\W*$|[:\"\u201c]\W*$", sentence[: word.start()]):
                 inside[word[0]] += 1
             elif re.match(r"(?:'s|\u2019s| [a-z]+[^s\W]s\b(?! (?:of|are|were)\b))", sentence[word.end() :]):
@@ -74,38 +76,38 @@ def unnamed(text: str, looks: dict[str, str]) -> str:
     for form in (
         rf"{_NOUN_PHRASE}, {mention},",
         rf"{_NOUN_PHRASE},? (?:named|called) {mention}",
-        rf"(?:{_EPITHET} )?{mention}",
+        rf"(?:{_EPITHET} |an? |the )?{mention}",
     ):
         text = re.sub(rf"\b{form}", described, text)
     return text
 
 
 class Look(BaseModel):
-    description: str = Field(min_length=1, json_schema_extra={"pattern": r"^the( [a-z-]{1,14}){1,4}$"})
+    description: str = Field(min_length=1, json_schema_extra={"pattern": r"^the( [a-z-]{1,14}){2,3}$"})
 
 
 def describe_characters(
     names: list[str], texts: list[str], known: dict[str, str], chat: Chat, prompts: Prompts
 ) -> Task[dict[str, str]]:
     """A short visual description for each name, such as "the old man". No two characters get the same."""
-    requests = []
+    notes = []
     for name in names:
         mentions = [shortened(text, 50) for text in texts if named_in(text, [name])][:MENTIONS_SHOWN]
-        notes = "\n".join([*([f"{name}: {known[name]}"] if known.get(name) else []), *mentions])
-        requests.append(Request((prompts.fill("describe_character", name=name, notes=notes),), 40))
+        notes.append("\n".join([*([f"{name}: {known[name]}"] if known.get(name) else []), *mentions]))
+    requests = [
+        Request((prompts.fill("describe_character", name=name, notes=about),), 40)
+        for name, about in zip(names, notes, strict=True)
+    ]
     looks: dict[str, str] = {}
-    for name, reply in zip(names, (yield from chat.parsed(requests, Look)), strict=True):
-        kept = [
-            word
-            for word in one_line(reply.description).lower().rstrip(".").split()
-            if word.title() not in names
+    for name, about, reply in zip(names, notes, (yield from chat.parsed(requests, Look)), strict=True):
+        # A small model embroiders, so only what the notes say of looks is kept.
+        *traits, kind = [word for word in words(reply.description) if word.title() not in names] or ["person"]
+        said = [
+            word for word in traits if word not in FUNCTION_WORDS and any(one.startswith(word) for one in words(about))
         ]
-        look = (
-            " ".join(word for at, word in enumerate(kept) if at or word not in ("the", "a", "an")) or "person"
-        )
+        look = " ".join([*said, "person" if kind in FUNCTION_WORDS else kind])
         options = (
-            f"the {order}{look}"
-            for order in ("", "other ", "third ", *(f"{n}th " for n in range(4, len(names) + 4)))
+            f"the {order}{look}" for order in ("", "other ", "third ", *(f"{n}th " for n in range(4, len(names) + 4)))
         )
         looks[name] = next(option for option in options if option not in looks.values())
     return looks

@@ -73,22 +73,14 @@ class Refiner:
     def _edited(self, question: Record) -> Task[Record]:
         """Code applies each remedy that the validator gave. The model rewrites only for faults that have none."""
         film, chat = self.validator.films.of_question(question), self.validator.chat
-        faults = [
-            finding for name in CRITERIA if (finding := question["validation"][name])["score"] < PASS_FROM
-        ]
+        faults = [finding for name in CRITERIA if (finding := question["validation"][name])["score"] < PASS_FROM]
         remedy = {name: value for finding in faults for name, value in finding.items()}
-        evidence = [
-            one for at, one in enumerate(question.get("evidence") or []) if at not in remedy.get("drop", ())
-        ]
+        evidence = [one for at, one in enumerate(question.get("evidence") or []) if at not in remedy.get("drop", ())]
         evidence += remedy.get("add", [])
         asked, answer = question["question"], remedy.get("answer", question["answer"])
 
-        if answer and (
-            reasons := [finding["reason"] for finding in faults if finding.keys() == {"score", "reason"}]
-        ):
-            events = "\n".join(
-                f"{number}. {one.get('text') or ''}" for number, one in enumerate(evidence, start=1)
-            )
+        if answer and (reasons := [finding["reason"] for finding in faults if finding.keys() == {"score", "reason"}]):
+            events = "\n".join(f"{number}. {one.get('text') or ''}" for number, one in enumerate(evidence, start=1))
             prompt = self._workspace.prompts.fill(
                 "mend_question", events=events, question=asked, answer=answer, faults="\n".join(reasons)
             )
@@ -101,9 +93,7 @@ class Refiner:
         if "answer" in remedy:
             unused = unused_events(asked, answer, texts[2:])
             evidence = [one for at, one in enumerate(evidence) if at not in unused]
-        evidence = [
-            one | {"text": unnamed(one["text"], looks)} if one.get("text") else one for one in evidence
-        ]
+        evidence = [one | {"text": unnamed(one["text"], looks)} if one.get("text") else one for one in evidence]
         edited = question | {"question": unnamed(asked, looks), "answer": unnamed(answer, looks)}
         return with_evidence(edited, evidence, film.duration, self._workspace.settings)
 
@@ -118,7 +108,5 @@ def _is_validated(question: Record) -> bool:
 
 
 def _faults(validation: Record) -> str:
-    low = [
-        f"{name}: {validation[name]['reason']}" for name in CRITERIA if validation[name]["score"] < PASS_FROM
-    ]
+    low = [f"{name}: {validation[name]['reason']}" for name in CRITERIA if validation[name]["score"] < PASS_FROM]
     return "; ".join([*(flag.replace("_", " ") for flag in validation["flags"]), *low])

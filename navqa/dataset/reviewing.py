@@ -28,20 +28,14 @@ Review: type[BaseModel] = create_model("Review", **dict.fromkeys(CRITERIA, (Grad
 def shown_evidence(question: Record, video: Video | None, chat: Chat, workspace: Workspace) -> Notes:
     spans = spans_of(question, "evidence")
     each = min(FRAMES_AN_EVENT, chat.frames_that_fit(2 * REPLY_TOKENS) // max(1, len(spans)))
-    exhibits = [
-        one
-        for span in spans
-        for one in [Exhibit(span), *(frames_under([span], video, each) if video else [])]
-    ]
+    exhibits = [one for span in spans for one in [Exhibit(span), *(frames_under([span], video, each) if video else [])]]
     return Notes(opening(exhibits, workspace.prompts, timed=chat.strong), chat, workspace)
 
 
 def reviewed_whole(question: Record, notes: Notes) -> Task[dict[str, Finding]]:
     """The paper's validator: a strong model scores all six."""
     prompts = notes.workspace.prompts
-    case = prompts.fill(
-        "review_case", question=one_line(question["question"]), answer=one_line(question["answer"])
-    )
+    case = prompts.fill("review_case", question=one_line(question["question"]), answer=one_line(question["answer"]))
     [review] = yield from notes.chat.parsed(
         [Request((*notes.shown, case), REPLY_TOKENS, prompts.text("review"))], Review
     )
@@ -61,13 +55,9 @@ def reviewed_by_claim(question: Record, film: Film, notes: Notes) -> Task[dict[s
         "faithfulness": Finding(TOP_SCORE, "The evidence bears out every clause of the answer."),
     }
     if not answerable:
-        findings["video_grounded_framing"] = Finding(
-            0, "It asks about something that its evidence does not show."
-        )
+        findings["video_grounded_framing"] = Finding(0, "It asks about something that its evidence does not show.")
     if doubted := [claim for claim in claims if not holds[claim]]:
-        others = {
-            Exhibit(Span.of(one)): one for one in film.events if not any(map(Span.of(one).overlaps, evidence))
-        }
+        others = {Exhibit(Span.of(one)): one for one in film.events if not any(map(Span.of(one).overlaps, evidence))}
         elsewhere = Sources([*map(Exhibit, evidence), *others]).of_claim(doubted[0].text)
         if missing := [as_evidence(others[one]) for one in elsewhere[:1] if one in others]:
             findings["completeness"] = Finding(
@@ -75,7 +65,5 @@ def reviewed_by_claim(question: Record, film: Film, notes: Notes) -> Task[dict[s
             )
         else:
             remedy = {"answer": up_to_doubt(by_sentence, holds)}
-            findings["faithfulness"] = Finding(
-                MENDABLE, f"The evidence does not show: {doubted[0].text}", remedy
-            )
+            findings["faithfulness"] = Finding(MENDABLE, f"The evidence does not show: {doubted[0].text}", remedy)
     return findings

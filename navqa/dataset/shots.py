@@ -37,9 +37,7 @@ class ShotDescription(BaseModel):
     camera: str
 
 
-def video_shots(
-    video: Video, notes: Annotations, title: str, workspace: Workspace
-) -> tuple[list[Shot], str | None]:
+def video_shots(video: Video, notes: Annotations, title: str, workspace: Workspace) -> tuple[list[Shot], str | None]:
     """The shots with their text, and the describer if it wrote any."""
     describer = workspace.chat(workspace.settings.describer)
     # A small describer cannot fill in a shot's fields, and would only spoil people's annotations.
@@ -57,9 +55,7 @@ def video_shots(
         captions = [one for one in grounded(sightings, frames, workspace) if one.text != CREDITS_TEXT]
         spans = [_within_its_shot(caption, seen[caption.start, caption.end], shots) for caption in captions]
     vectors = workspace.store.get_array("vectors", frames)
-    looks = (
-        unit(vectors[sampled_seconds(span).start : sampled_seconds(span).stop].mean(0)) for span in spans
-    )
+    looks = (unit(vectors[sampled_seconds(span).start : sampled_seconds(span).stop].mean(0)) for span in spans)
     by_model = describer.strong or not notes.sentences
     return list(map(Shot, spans, looks)), describer.name if by_model else None
 
@@ -73,14 +69,10 @@ def _within_its_shot(caption: Span, second: int, shots: list[Span]) -> Span:
 def _described(shot: Span, video: Video, notes: Annotations, workspace: Workspace) -> Task[Span]:
     chat = workspace.chat(workspace.settings.describer)
     annotations = " ".join(one.text for one in notes.sentences + notes.details if one.overlaps(shot))
-    count = min(
-        FRAMES_A_SHOT, chat.frames_that_fit(2 * REPLY_TOKENS, needed=True), len(sampled_seconds(shot))
-    )
+    count = min(FRAMES_A_SHOT, chat.frames_that_fit(2 * REPLY_TOKENS, needed=True), len(sampled_seconds(shot)))
     times = [round(shot.start + shot.length * (at + 0.5) / count, 3) for at in range(count)]
     prompt = workspace.prompts.fill("describe_shot", annotations=annotations or "(none)")
-    [seen] = yield from chat.parsed(
-        [Request((*video.pictures(times), prompt), REPLY_TOKENS)], ShotDescription
-    )
+    [seen] = yield from chat.parsed([Request((*video.pictures(times), prompt), REPLY_TOKENS)], ShotDescription)
     fields = [f"{name.capitalize()}: {text}" for name, text in seen] + [f"Annotations: {annotations}"] * bool(
         annotations
     )

@@ -32,8 +32,7 @@ def split(records: Iterable[Record], folder: Path | str, *, seed: int = 0) -> Re
         write_atomically(Path(folder) / name, content)
     sides = {"train": train, "test": test}
     return {"seed": seed} | {
-        name: {"movies": sorted({one["movie"] for one in side}), "questions": len(side)}
-        for name, side in sides.items()
+        name: {"movies": sorted({one["movie"] for one in side}), "questions": len(side)} for name, side in sides.items()
     }
 
 
@@ -42,8 +41,7 @@ def _card(questions: list[Record], for_training: set[str], seed: int) -> str:
     models: set[tuple[str, str]] = set()
     for question in questions:
         source, validation = (
-            question[name] if isinstance(question.get(name), dict) else {}
-            for name in ("source", "validation")
+            question[name] if isinstance(question.get(name), dict) else {} for name in ("source", "validation")
         )
         side = "train" if question["movie"] in for_training else "test"
         films[question["movie"]] = [
@@ -58,13 +56,10 @@ def _card(questions: list[Record], for_training: set[str], seed: int) -> str:
     return (
         f"# Data card\n\nSplit 2:1 by movie, with seed {seed}. `test.questions.jsonl` has no answers or evidence.\n\n"
         "## Films\n\nA video's fingerprint is the first 32 digits of its SHA-256.\n\n"
-        + as_markdown(
-            [["Movie", "Side", "Fingerprint", "Seconds"], *(films[movie] for movie in sorted(films))]
-        )
+        + as_markdown([["Movie", "Side", "Fingerprint", "Seconds"], *(films[movie] for movie in sorted(films))])
         + "\n## Models\n\n"
         + (
-            "Questions made with these are model-labelled.\n\n"
-            + as_markdown([["Step", "Made by"], *sorted(models)])
+            "Questions made with these are model-labelled.\n\n" + as_markdown([["Step", "Made by"], *sorted(models)])
             if models
             else "Not recorded.\n"
         )

@@ -26,9 +26,7 @@ def sound_questions(records: Iterable[Record]) -> list[Record]:
             raise NavqaError(record["error"]["cause"])
         try:
             if stage := failed_stage(record):
-                raise RecordError(
-                    f"the record failed in {stage}; rerun that stage, or pass it through refine"
-                )
+                raise RecordError(f"the record failed in {stage}; rerun that stage, or pass it through refine")
             questions.append(as_question(record))
         except RecordError as error:
             raise NavqaError(f"{getattr(record, 'origin', f'record {number}')}: {error}") from None
@@ -44,12 +42,8 @@ def stats(records: Iterable[Record]) -> Record:
     minutes = [source["duration"] / 60 for source in sources.values() if source.get("duration")]
     touched = defaultdict(set)
     for question in questions:
-        touched[question["movie"]].update(
-            one["scene"] for one in question.get("evidence") or () if "scene" in one
-        )
-    coverage = [
-        len(touched[movie]) / source["scenes"] for movie, source in sources.items() if source.get("scenes")
-    ]
+        touched[question["movie"]].update(one["scene"] for one in question.get("evidence") or () if "scene" in one)
+    coverage = [len(touched[movie]) / source["scenes"] for movie, source in sources.items() if source.get("scenes")]
     return {
         "movies": len(touched),
         "questions": len(questions),
@@ -71,9 +65,7 @@ def _tally(questions: list[Record], field: str, labels: tuple[str, ...]) -> dict
 
 def stats_text(figures: Record) -> str:
     totals = [
-        [name.replace("_", " ").capitalize(), value]
-        for name, value in figures.items()
-        if name not in DISTRIBUTIONS
+        [name.replace("_", " ").capitalize(), value] for name, value in figures.items() if name not in DISTRIBUTIONS
     ]
     blocks = [as_text(totals)]
     for name, title in DISTRIBUTIONS.items():

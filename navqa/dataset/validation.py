@@ -43,9 +43,7 @@ class Validator:
             question["evidence"] = [film.with_text(span) for span in question["evidence"]]
         findings = checked_in_code(question, film)
         notes = shown_evidence(question, video, self.chat, self._workspace)
-        reviewed = (
-            reviewed_whole(question, notes) if self.chat.strong else reviewed_by_claim(question, film, notes)
-        )
+        reviewed = reviewed_whole(question, notes) if self.chat.strong else reviewed_by_claim(question, film, notes)
         for name, finding in (yield from reviewed).items():
             # Matching words is a poor test of relevance beside a strong model's reading.
             overrules = self.chat.strong and name == "minimality" and finding.score >= PASS_FROM
@@ -54,9 +52,7 @@ class Validator:
         flags = yield from self._flags(question)
         passed = not flags and all(finding.score >= PASS_FROM for finding in findings.values())
         verdict = {"flags": flags, "passed": passed, "model": self.chat.name}
-        return question | {
-            "validation": {name: finding.record() for name, finding in findings.items()} | verdict
-        }
+        return question | {"validation": {name: finding.record() for name, finding in findings.items()} | verdict}
 
     def _flags(self, question: Record) -> Task[list[str]]:
         asked = one_line(question["question"])

@@ -54,16 +54,12 @@ class Comparer:
         alike = vectors[: len(claims)] @ vectors[len(claims) :].T
         found = np.array([[words_found(claim, sentence, question) for sentence in said] for claim in claims])
         # Only sentences that speak to a claim go on, so padding cannot sway the checker.
-        used = sorted(
-            {int(row.argmax()) for row in alike} | {int(row.argmax()) for row in found if row.any()}
-        )
+        used = sorted({int(row.argmax()) for row in alike} | {int(row.argmax()) for row in found if row.any()})
         relevant = " ".join(said[at] for at in used)
         asked = question.rstrip("?. ") + "?"
         # A short answer means nothing without its question.
         lead = f"{asked} " if len(claims) == 1 else ""
-        verdicts = yield from self._checker.verdicts(
-            [(f"{asked} {relevant}", lead + claim) for claim in claims]
-        )
+        verdicts = yield from self._checker.verdicts([(f"{asked} {relevant}", lead + claim) for claim in claims])
 
         c = CONSTANTS
         kept = 1 - c.padding_costs * (1 - len(relevant) / max(len(relevant), len(prediction.strip())))
@@ -73,9 +69,7 @@ class Comparer:
         for claim, nearest, (entailed, contradicted) in zip(claims, alike.max(1), verdicts, strict=True):
             share = words_found(claim, relevant, question)
             match = 1 / (1 + math.exp(-(c.similarity * nearest + c.words_found * share + c.offset)))
-            unimplied = (1 - entailed - contradicted) * (
-                len(claims) > 1 and len(stems(claim)) >= SENTENCE_FROM_WORDS
-            )
+            unimplied = (1 - entailed - contradicted) * (len(claims) > 1 and len(stems(claim)) >= SENTENCE_FROM_WORDS)
             match *= 1 - share * (c.contradicted_costs * contradicted + c.unimplied_costs * unimplied)
             match += (1 - match) * entailed * min(1, 2 * match)
             conveyed.append(

@@ -20,9 +20,7 @@ ONE_GROUP = "all"
 
 def score_matrix(records: Sequence[Record]) -> np.ndarray:
     """A row a record and a column a dimension, out of 100, with NaN for null."""
-    return SCALE * np.array(
-        [[record["scores"].get(name) for name in DIMENSIONS] for record in records], float
-    )
+    return SCALE * np.array([[record["scores"].get(name) for name in DIMENSIONS] for record in records], float)
 
 
 def distance_groups(distances: Sequence[str | None]) -> dict[str, np.ndarray]:
@@ -64,9 +62,7 @@ def mean_of_cells(cells: np.ndarray) -> np.ndarray:
 def summary(estimate: np.ndarray, count: int) -> Record:
     if math.isnan(estimate[0]):
         return {"mean": None, "low": None, "high": None, "n": 0, "thin": False}
-    low, high = (
-        round(float(edge), 2) if count > 1 else None for edge in np.nanpercentile(estimate[1:], [2.5, 97.5])
-    )
+    low, high = (round(float(edge), 2) if count > 1 else None for edge in np.nanpercentile(estimate[1:], [2.5, 97.5]))
     return {
         "mean": round(float(estimate[0]), 2),
         "low": low,

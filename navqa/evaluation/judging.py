@@ -31,9 +31,7 @@ def judge(
     if not has_predictions:
         return (without(record, SCORE_FIELDS) for record in joined)
     chosen = _judge_of(workspace)
-    return run_stage(
-        STAGE, lambda record: _scored(record, chosen), joined, chosen.pace, SCORE_FIELDS, retry=False
-    )
+    return run_stage(STAGE, lambda record: _scored(record, chosen), joined, chosen.pace, SCORE_FIELDS, retry=False)
 
 
 def _look_ahead(predictions: Iterable[Record]) -> tuple[Iterable[Record], bool]:
@@ -68,17 +66,14 @@ def _scored(record: Record, chosen: Judge) -> Task[Record]:
     if not (record.get("answer") or "").strip():
         raise RecordError(f"id {record['id']!r} has no reference `answer`; give --references")
     if len(prediction) > MAX_PREDICTION_CHARACTERS:
-        raise RecordError(
-            f"the prediction is longer than the limit of {MAX_PREDICTION_CHARACTERS:,} characters"
-        )
+        raise RecordError(f"the prediction is longer than the limit of {MAX_PREDICTION_CHARACTERS:,} characters")
     if prediction:
         marks = yield from chosen.marks(record)
     else:
         marks = dict.fromkeys(chosen.dimensions(record), Mark(0, "There is no prediction."))
         record["missing"] = True
     marks = {
-        name: marks.get(name, Mark(None, "The reference gives nothing to measure this by."))
-        for name in DIMENSIONS
+        name: marks.get(name, Mark(None, "The reference gives nothing to measure this by.")) for name in DIMENSIONS
     }
     scores, reasons = ({name: mark[part] for name, mark in marks.items()} for part in (0, 1))
     return record | {"scores": scores, "reasons": reasons, "judge": chosen.stamp}

@@ -19,15 +19,11 @@ def interval(figure: Record, signed: bool = False) -> str:
 
 
 def _cell(figure: Record) -> str:
-    return (
-        "-" if figure["mean"] is None else f"{THIN_MARK * figure['thin']}{interval(figure)} n={figure['n']}"
-    )
+    return "-" if figure["mean"] is None else f"{THIN_MARK * figure['thin']}{interval(figure)} n={figure['n']}"
 
 
 def distance_rows(card: Record) -> Rows:
-    body = [
-        [group, *(_cell(cells[name]) for name in DIMENSIONS)] for group, cells in card["by_distance"].items()
-    ]
+    body = [[group, *(_cell(cells[name]) for name in DIMENSIONS)] for group, cells in card["by_distance"].items()]
     return [["Distance", *(name.capitalize() for name in DIMENSIONS)], *body]
 
 
@@ -41,23 +37,15 @@ def cautions(card: Record) -> list[str]:
     if card["question_set_size"] > card["records"]:
         lines.append(f"These are {card['records']:,} of {card['question_set_size']:,} questions.")
     if card["failed"]:
-        lines.append(
-            f"{counted(card['failed'], 'record')} failed, and are unscored; rerun them before publishing."
-        )
+        lines.append(f"{counted(card['failed'], 'record')} failed, and are unscored; rerun them before publishing.")
     if len(card["judges"]) > 1:
         lines.append("These scores come from different judges, and their mean says nothing.")
     if 0 < card.get("without_distance", 0) < card["scored"]:
-        lines.append(
-            f"{counted(card['without_distance'], 'question')} have no distance, so all form one group."
-        )
+        lines.append(f"{counted(card['without_distance'], 'question')} have no distance, so all form one group.")
     if card["trained_on_movie"]:
-        lines.append(
-            f"The model was trained on the movies of {counted(card['trained_on_movie'], 'question')}."
-        )
+        lines.append(f"The model was trained on the movies of {counted(card['trained_on_movie'], 'question')}.")
     if count := card["read_source_descriptions"]:
-        lines.append(
-            f"For {counted(count, 'question')} the system read the descriptions that they were written from."
-        )
+        lines.append(f"For {counted(count, 'question')} the system read the descriptions that they were written from.")
     return lines
 
 
@@ -67,9 +55,7 @@ def found_lines(card: Record) -> list[str]:
     return [
         f"{title} (n={card[name]['n']:,}): "
         + ", ".join(
-            f"{measure.replace('_', ' ')} {value:.3f}"
-            for measure, value in card[name].items()
-            if measure != "n"
+            f"{measure.replace('_', ' ')} {value:.3f}" for measure, value in card[name].items() if measure != "n"
         )
         for name, title in titles.items()
         if card.get(name)

@@ -63,9 +63,7 @@ def _coverage(conveyed: list[Conveyed], _: Record) -> tuple[float, str]:
 def _links(conveyed: list[Conveyed], _: Record) -> tuple[float, str]:
     """A step of the reference's chain counts only when both of its ends are there."""
     links = [min(before.share, after.share) for before, after in pairwise(conveyed)]
-    return fmean(
-        links
-    ), f"Has both ends of {sum(link >= 0.5 for link in links)} of the reference's {len(links)} links."
+    return fmean(links), f"Has both ends of {sum(link >= 0.5 for link in links)} of the reference's {len(links)} links."
 
 
 def _evidence(conveyed: list[Conveyed], record: Record) -> tuple[float, str]:
@@ -79,7 +77,7 @@ def _evidence(conveyed: list[Conveyed], record: Record) -> tuple[float, str]:
     telling = fmean(words_found(span.text, record["prediction"], record["question"]) for span in evidence)
     # Evidence is worth something only for an answer that has something right.
     rightness = min(1, 2 * max(one.share for one in conveyed))
-    reason = f"Cites {recall:.0%} of the evidence spans at {precision:.0%} precision, and tells {telling:.0%} of their words."
+    reason = f"Cites {recall:.0%} of the evidence at {precision:.0%} precision; tells {telling:.0%} of its words."
     return rightness * max(citing, telling), reason
 
 

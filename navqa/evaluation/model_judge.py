@@ -40,9 +40,7 @@ class ModelJudge:
         case = {
             "question": record["question"],
             "reference_answer": record["answer"],
-            "reference_evidence": [
-                f"{span.label} {span.text}".strip() for span in spans_of(record, "evidence")
-            ],
+            "reference_evidence": [f"{span.label} {span.text}".strip() for span in spans_of(record, "evidence")],
             "prediction": record["prediction"],
             # Times only: a system could otherwise put a second answer in its citations.
             "prediction_cites": [span.label for span in spans_of(record, "cited")],

@@ -32,8 +32,7 @@ def leaderboard(systems: Mapping[str, Iterable[Record]]) -> list[Record]:
     _check_comparable(ranked)
     questions = sorted(next(iter(ranked.values())))
     labels = {
-        field: [_shared_label(ranked, asked, field) for asked in questions]
-        for field in ("distance", "reasoning_type")
+        field: [_shared_label(ranked, asked, field) for asked in questions] for field in ("distance", "reasoning_type")
     }
 
     rows, averages = [], {}
@@ -106,18 +105,16 @@ def _check_scores(record: Record) -> None:
 
 
 def _check_comparable(systems: dict[str, dict[Asked, Record]]) -> None:
-    judges = {
-        name: sorted({judge_name(record) for record in records.values()}) for name, records in systems.items()
-    }
+    judges = {name: sorted({judge_name(record) for record in records.values()}) for name, records in systems.items()}
     if len({judge for names in judges.values() for judge in names}) > 1:
         listed = "; ".join(f"{name} by {' and '.join(names)}" for name, names in judges.items())
         raise NavqaError(f"cannot rank scores from different judges or rubrics: {listed}")
     (first, expected), *others = systems.items()
     for name, found in others:
         if odd := sorted(expected.keys() ^ found.keys()):
-            reworded = {asked[:2] for asked in expected} == {asked[:2] for asked in found} and len(
-                found
-            ) == len(expected)
+            reworded = {asked[:2] for asked in expected} == {asked[:2] for asked in found} and len(found) == len(
+                expected
+            )
             how = "reference answers" if reworded else "question sets"
             raise NavqaError(
                 f"cannot rank different {how}: {first} has {len(expected):,} questions, {name} has {len(found):,}, and "
@@ -127,11 +124,7 @@ def _check_comparable(systems: dict[str, dict[Asked, Record]]) -> None:
 
 def _shared_label(systems: dict[str, dict[Asked, Record]], asked: Asked, field: str) -> str | None:
     """Every system is grouped alike, though only some files may carry the label."""
-    labels = {
-        standard_label(label): name
-        for name, records in systems.items()
-        if (label := records[asked].get(field))
-    }
+    labels = {standard_label(label): name for name, records in systems.items() if (label := records[asked].get(field))}
     if len(labels) > 1:
         listed = ", ".join(f"{label} in {name}" for label, name in labels.items())
         raise NavqaError(f"cannot rank different question sets: the {field} of {asked[1]!r} is {listed}")

@@ -22,9 +22,7 @@ def retrieval_figures(records: list[Record]) -> Record:
     """Over the questions with two or more evidence spans, which are the hard ones, or all if there are none."""
     if not any(record.get("retrieved") is not None for record in records):
         return {}
-    pairs = [
-        (spans_of(one, "evidence"), spans_of(one, "retrieved")) for one in records if one.get("evidence")
-    ]
+    pairs = [(spans_of(one, "evidence"), spans_of(one, "retrieved")) for one in records if one.get("evidence")]
     pairs = [pair for pair in pairs if len(pair[0]) > 1] or pairs
     if not pairs:
         return {}

@@ -64,15 +64,9 @@ class References:
             raise RecordError(f"{name} fits {len(found)} references" if found else f"unknown {name}{where}")
         reference = without(found[0], ANSWER_FIELDS + RETRIEVAL_FIELDS)
         if wording and wording != _wording(reference):
-            raise RecordError(
-                f"{name} asks {prediction['question']!r}, and its reference {reference['question']!r}"
-            )
+            raise RecordError(f"{name} asks {prediction['question']!r}, and its reference {reference['question']!r}")
         own = without(prediction, _FROM_REFERENCE)
-        decided = {
-            name: reference[name]
-            for name in ("id", "question", "distance")
-            if reference.get(name) is not None
-        }
+        decided = {name: reference[name] for name in ("id", "question", "distance") if reference.get(name) is not None}
         return reference | own | decided | {"question_set": self._stamp}
 
     def unanswered(self, seen: set[Identity], movies: set[str | None] | None) -> Iterator[Record]:
@@ -88,7 +82,7 @@ def with_references(predictions: Iterable[Record], references: References | None
     for row in predictions:
         upstream = failed_stage(row) not in (None, STAGE)
         shard = {"shard": row["shard"]} if "shard" in row else shard
-        record = row if upstream else without(row, ["error"])
+        record = without(row, SCORE_FIELDS if upstream else (*SCORE_FIELDS, "error"))
         try:
             record = tidy(record)
             record = as_question(references.joined(record) if references else record, needs_movie=False)
@@ -98,7 +92,7 @@ def with_references(predictions: Iterable[Record], references: References | None
         except RecordError as error:
             # Its question was answered, if badly, so it must not come back as missing too.
             seen.add(identity(record))
-            record = row if upstream else without(failed(row, STAGE, error), SCORE_FIELDS)
+            record = without(row if upstream else failed(row, STAGE, error), SCORE_FIELDS)
         yield Row(record, row.origin) if isinstance(row, Row) else record
     if references:
         # One shard answers for its own movies only.

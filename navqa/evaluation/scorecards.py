@@ -28,9 +28,7 @@ def scorecard(records: Iterable[Record]) -> Record:
     scored = [record for record in sound if record.get("scores")]
     card = counts(every) | {"retrieval": retrieval_figures(sound), "citations": citation_figures(sound)}
     if scored:
-        card |= tables(scored, [record.get("distance") for record in scored])[0] | {
-            "agreement": _agreement(scored)
-        }
+        card |= tables(scored, [record.get("distance") for record in scored])[0] | {"agreement": _agreement(scored)}
     return card
 
 

@@ -59,9 +59,7 @@ def add_annotations(file: Path, movies: dict[str, Annotations]) -> None:
 
 def _clip(name: str, origin: object) -> tuple[str, float, float]:
     if not (match := LSMDC_CLIP.fullmatch(name.strip())):
-        raise RecordError(
-            f"{origin}: {name[:60]!r} is not a clip id such as 0001_Title_00.02.29.298-00.02.30.004"
-        )
+        raise RecordError(f"{origin}: {name[:60]!r} is not a clip id such as 0001_Title_00.02.29.298-00.02.30.004")
     return match[1], lsmdc_seconds(*match.group(2, 3, 4)), lsmdc_seconds(*match.group(5, 6, 7))
 
 
@@ -77,9 +75,7 @@ def _lsmdc(text: str, file: Path) -> Iterator[tuple[str, str, Any]]:
             continue
         origin, cells = f"{file} line {number}", line.strip().split("\t")
         if len(cells) not in (2, 6):
-            raise RecordError(
-                f"{origin}: LSMDC rows have 2 or 6 cells between tabs, and this has {len(cells)}"
-            )
+            raise RecordError(f"{origin}: LSMDC rows have 2 or 6 cells between tabs, and this has {len(cells)}")
         movie, start, end = _clip(cells[0], origin)
         if len(cells) == 6:
             aligned = [_LSMDC_TIME.fullmatch(cell.strip()) for cell in cells[1:3]]
@@ -101,11 +97,7 @@ def _from_json(text: str, file: Path) -> Iterator[tuple[str, str, Any]]:
         return
     for name, entry in document.items():
         try:
-            yield from (
-                _mad(entry, f"{file} entry {name}")
-                if "sentence" in entry
-                else _moviebench_scenes(entry, file)
-            )
+            yield from (_mad(entry, f"{file} entry {name}") if "sentence" in entry else _moviebench_scenes(entry, file))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise RecordError(f"{file} entry {name}: neither MAD nor MovieBench ({error!r})") from None
 

@@ -30,9 +30,7 @@ class Timeline:
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     try:
-        with av.open(
-            f"file:{path}", metadata_errors="replace", options={"protocol_whitelist": "file"}
-        ) as container:
+        with av.open(f"file:{path}", metadata_errors="replace", options={"protocol_whitelist": "file"}) as container:
             if container.format.name in _NOT_FILMS or container.format.name.endswith("_pipe"):
                 raise RecordError(f"{path}: not a video file")
             yield container

@@ -50,9 +50,7 @@ def every_frame(path: Path, timeline: Timeline) -> Iterator[Timed]:
 
 
 class _Decoder:
-    def __init__(
-        self, container: Any, path: Path, timeline: Timeline, wanted: Sequence[float] | None
-    ) -> None:
+    def __init__(self, container: Any, path: Path, timeline: Timeline, wanted: Sequence[float] | None) -> None:
         self.stream = picture_stream(container, path)
         self.stream.thread_type, self.stream.thread_count = "AUTO", min(16, allotted_cpus())
         self.seekable = self.stream.start_time is not None
@@ -71,9 +69,7 @@ class _Decoder:
         margin = 0
         while True:
             target = max(-1, time - margin)
-            self._container.seek(
-                max(0, int((self._origin + target) / self.stream.time_base)), stream=self.stream
-            )
+            self._container.seek(max(0, int((self._origin + target) / self.stream.time_base)), stream=self.stream)
             frames = self._frames()
             first = next(frames, None)
             if target < 0 or (first and first[0] <= time + ROUNDING):
@@ -83,9 +79,7 @@ class _Decoder:
     def _frames(self) -> Iterator[Timed]:
         # Frames come out in display order, so without stamps each takes the earliest time still unused.
         unused: list[float] = []
-        for packet, start, end in chain(
-            timed_packets(self._container, self.stream), [(None, math.inf, math.inf)]
-        ):
+        for packet, start, end in chain(timed_packets(self._container, self.stream), [(None, math.inf, math.inf)]):
             if self._stamped and packet:
                 near = self._is_wanted(start - self._origin, end - self._origin)
                 self.stream.codec_context.skip_frame = "DEFAULT" if near else "NONREF"

@@ -31,9 +31,7 @@ class Display:
         scale = f"w={max(1, round(width * shrink))}:h={max(1, round(height * shrink))}:flags=bicubic"
         graph = av.filter.Graph()
         nodes = [
-            graph.add_buffer(
-                width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1, 1000)
-            )
+            graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1, 1000))
         ]
         if frame.interlaced_frame:
             nodes.append(graph.add("field", "top"))

@@ -13,6 +13,4 @@ def check_duration(seconds: float, source: object) -> None:
 
 def check_frame_size(width: int, height: int, source: object) -> None:
     if max(width, height) > MAX_FRAME_SIDE:
-        raise RecordError(
-            f"{source}: frames of {width}x{height} are past the limit of {MAX_FRAME_SIDE} a side"
-        )
+        raise RecordError(f"{source}: frames of {width}x{height} are past the limit of {MAX_FRAME_SIDE} a side")

@@ -32,9 +32,7 @@ def scan_for_cuts(path: Path, timeline: Timeline) -> Iterator[list[float]]:
 
 def _detector(frame: av.VideoFrame) -> av.filter.Graph:
     graph = av.filter.Graph()
-    source = graph.add_buffer(
-        width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1, 1000)
-    )
+    source = graph.add_buffer(width=frame.width, height=frame.height, format=frame.format, time_base=Fraction(1, 1000))
     # In colour, because two shots can be equally bright.
     steps = [
         ("scale", "128:72:flags=fast_bilinear"),

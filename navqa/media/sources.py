@@ -79,25 +79,19 @@ def lsmdc_clips(folder: Path) -> list[tuple[float, Path]]:
     names = [name for file in videos if (name := LSMDC_CLIP.fullmatch(file.stem))]
     if len(names) < len(videos) or len({name[1] for name in names}) != 1:
         return []
-    return sorted(
-        (lsmdc_seconds(*name.group(2, 3, 4)), file) for name, file in zip(names, videos, strict=True)
-    )
+    return sorted((lsmdc_seconds(*name.group(2, 3, 4)), file) for name, file in zip(names, videos, strict=True))
 
 
 def _films_under(path: Path) -> list[Path]:
     if not path.is_dir() or lsmdc_clips(path):
         return [path]
     known = VIDEO_SUFFIXES | TIMED_TEXT_SUFFIXES
-    inner = (
-        one for one in _visible(path) if (one.is_dir() and not _loops(one)) or one.suffix.lower() in known
-    )
+    inner = (one for one in _visible(path) if (one.is_dir() and not _loops(one)) or one.suffix.lower() in known)
     return [film for one in inner for film in _films_under(one)]
 
 
 def _loops(folder: Path) -> bool:
-    return folder.is_symlink() and any(
-        folder.resolve() == above.resolve() for above in folder.absolute().parents
-    )
+    return folder.is_symlink() and any(folder.resolve() == above.resolve() for above in folder.absolute().parents)
 
 
 def _visible(folder: Path) -> Iterator[Path]:
@@ -108,9 +102,7 @@ def _companions(video: Path, neighbours: list[Path]) -> list[Path]:
     """Timed text named after the video. `alien.resurrection.srt` is not alien's if that film is there too."""
     name = video.stem.casefold()
     related = {file: file.stem.casefold() for file in neighbours if file.stem.casefold().startswith(name)}
-    longer = [
-        stem for file, stem in related.items() if file.suffix.lower() in VIDEO_SUFFIXES and stem != name
-    ]
+    longer = [stem for file, stem in related.items() if file.suffix.lower() in VIDEO_SUFFIXES and stem != name]
     return [
         file
         for file, stem in related.items()

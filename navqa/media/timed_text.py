@@ -15,9 +15,7 @@ _TIME = r"(?:(\d+):)?(\d{1,2}):(\d{1,3})(?:[.,:](\d{1,6}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*[-\u2013\u2014]+\s*>\s*{_TIME}(?:\s.*)?")
 _TIMING_LIKE = re.compile(r"\s*-?\d[\d:.,]*:.*-->|.*-->\s*\d+:")
 _VOICE = re.compile(r"<v(?:\.[^ >]*)? ([^<>]+)>")
-_MARKUP = re.compile(
-    r"</?(?:[biusvc]|font|ruby|rt|lang|span|br)\b[^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}", re.IGNORECASE
-)
+_MARKUP = re.compile(r"</?(?:[biusvc]|font|ruby|rt|lang|span|br)\b[^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}", re.IGNORECASE)
 
 
 def read_cues(path: Path) -> list[Span]:
@@ -42,11 +40,7 @@ def _ass_cues(text: str, path: Path) -> list[Span]:
         events = pysubs2.SSAFile.from_string(text, format_="ssa" if "[v4 styles]" in text.lower() else "ass")
     except (pysubs2.Pysubs2Error, ValueError, KeyError) as error:
         raise RecordError(f"{path}: not valid ASS ({error})") from None
-    return [
-        Span(max(0, one.start / 1000), one.end / 1000, one_line(one.plaintext))
-        for one in events
-        if one.is_text
-    ]
+    return [Span(max(0, one.start / 1000), one.end / 1000, one_line(one.plaintext)) for one in events if one.is_text]
 
 
 def _arrow_cues(text: str, path: Path) -> list[Span]:

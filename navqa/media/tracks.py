@@ -18,9 +18,7 @@ _TEXT_CODECS = {"srt", "subrip", "ass", "ssa", "mov_text", "webvtt", "text"}
 def embedded_subtitles(path: Path, origin: float) -> list[Span]:
     """The fullest English text track, or else the fullest of any language. Picture subtitles are passed over."""
     with opened(path) as container:
-        streams = [
-            one for one in container.streams.subtitles if one.codec_context and one.name in _TEXT_CODECS
-        ]
+        streams = [one for one in container.streams.subtitles if one.codec_context and one.name in _TEXT_CODECS]
         tracks: dict[int, list[Span]] = {stream.index: [] for stream in streams}
         for packet in container.demux(*streams) if streams else ():
             if packet.size and packet.pts is not None and (text := _subtitle_text(packet)):

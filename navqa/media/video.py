@@ -70,9 +70,7 @@ class Video:
             def load() -> "Image":
                 with decoding:
                     if not decoded:
-                        decoded.update(
-                            zip(sorted(times), self.frames(sorted(times), short_side), strict=True)
-                        )
+                        decoded.update(zip(sorted(times), self.frames(sorted(times), short_side), strict=True))
                 return decoded[time]
 
             return Picture(self.picture_name(time, short_side), load)
@@ -88,9 +86,7 @@ class Video:
             from navqa.media.container import Timeline
             from navqa.media.shots import scan_for_cuts
 
-            seconds = self._watched(
-                scan_for_cuts(self.path, Timeline(**self.timeline(self.path))), STUCK_AFTER_SECONDS
-            )
+            seconds = self._watched(scan_for_cuts(self.path, Timeline(**self.timeline(self.path))), STUCK_AFTER_SECONDS)
             return [cut for cuts in track(seconds, title, math.ceil(self.duration)) for cut in cuts]
 
         edges = [0.0, *self._store.cached("cuts", self.fingerprint, scan), self.duration]
@@ -103,9 +99,7 @@ class Video:
         try:
             yield from ahead(work, FRAMES_AHEAD, patience)
         except TimeoutError:
-            raise RecordError(
-                f"{self.path}: the decoder gave nothing for {patience:.0f} s, and was left"
-            ) from None
+            raise RecordError(f"{self.path}: the decoder gave nothing for {patience:.0f} s, and was left") from None
 
     def _decode(self, times: Sequence[float], short_side: int) -> Iterator["Image"]:
         from PIL import Image

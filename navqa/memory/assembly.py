@@ -15,6 +15,8 @@ from navqa.tasks import batched
 from navqa.workspace import Workspace
 
 TEXTS_AT_ONCE = 256
+# Part of a memory's key: raise it when cluster_slots changes what it finds.
+CLUSTERING_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ def assemble(material: Material, video: Video | None, workspace: Workspace) -> M
         "duration": script.duration,
         "descriptions": [cue.record() for cue in script.descriptions],
         "dialogue": [cue.record() for cue in script.dialogue],
+        "unedited": None if script == material.script else [cue.record() for cue in material.script.descriptions],
         "stills": material.stills,
         "frame_encoder": material.frame_encoder,
         "text_encoder": encoder and {"name": encoder.name, "revision": encoder.revision},
@@ -51,7 +54,7 @@ def assemble(material: Material, video: Video | None, workspace: Workspace) -> M
         workspace.prompts.text("assign_slot"),
         settings.max_images,
     ]
-    key = key_of(manifest, material.frames, slotting)
+    key = key_of(manifest, material.frames, slotting or CLUSTERING_VERSION)
     if store.path("memories", key).exists():
         return Memory(store, key)
 
@@ -67,11 +70,7 @@ def assemble(material: Material, video: Video | None, workspace: Workspace) -> M
     else:
         from navqa.memory.cluster_slots import cluster_slots
 
-        seen = (
-            np.stack([moments[rows].mean(0) for rows in moments_of_clips(script, True)])
-            if material.frames
-            else None
-        )
+        seen = np.stack([moments[rows].mean(0) for rows in moments_of_clips(script, True)]) if material.frames else None
         read = store.get_array("vectors", vectors["clips"]) if encoder else None
         slots, titles = cluster_slots([clip.text for clip in script.clips], read, seen)
 
@@ -94,9 +93,7 @@ def _text_vectors(script: Script, cues_as_moments: bool, workspace: Workspace) -
         lists["moments"] = [cue.text for cue in script.cues]
     keys = {name: key_of(encoder.revision, texts) for name, texts in lists.items()}
     lists = {name: texts for name, texts in lists.items() if not store.has_array("vectors", keys[name])}
-    distinct = sorted(
-        {text for texts in lists.values() for text in texts}, key=lambda text: (len(text), text)
-    )
+    distinct = sorted({text for texts in lists.values() for text in texts}, key=lambda text: (len(text), text))
     encoded: dict[str, np.ndarray] = {}
     for batch in track(list(batched(distinct, TEXTS_AT_ONCE)), "encoding text"):
         encoded |= zip(batch, encoder.passages(batch), strict=True)

@@ -43,9 +43,7 @@ def build_memory(
             with attempt(workspace.store, source):
                 material, video = gather(source, workspace, *given)
                 memory = assemble(material, video, workspace)
-                Catalogue(workspace.store).enter(
-                    source.movie, material.fingerprint, source.path, memory=memory.key
-                )
+                Catalogue(workspace.store).enter(source.movie, material.fingerprint, source.path, memory=memory.key)
         except RecordError as error:
             yield failed(record | {"path": str(source.path)}, STAGE, error)
         else:
@@ -63,9 +61,7 @@ def gather(
     """Everything that is read, seen or heard of a film. Small files come first, so that their faults show at once."""
     source.check()
     if source.is_text and descriptions:
-        raise UsageError(
-            f"{source.path} is timed text, which counts as descriptions; --descriptions is for a video"
-        )
+        raise UsageError(f"{source.path} is timed text, which counts as descriptions; --descriptions is for a video")
     described_in = source.path if source.is_text else descriptions
     described = read_cues(described_in) if described_in else []
     video = None if source.is_text else Video(source.path, workspace.store)

@@ -52,9 +52,7 @@ class Cast:
             self._likeness[_KINDS[word]] = np.maximum(column, self._likeness.get(_KINDS[word], -1))
         self._named = [{_KINDS[word] for word in _words_in(caption)} for caption in captions]
         named = Counter(kind for kinds in self._named for kind in kinds)
-        agreed = Counter(
-            kind for at, kinds in enumerate(self._named) for kind in kinds if self._agreed(at, kind)
-        )
+        agreed = Counter(kind for at, kinds in enumerate(self._named) for kind in kinds if self._agreed(at, kind))
         self.is_well_seen = agreed.total() >= WELL_SEEN_FROM * named.total()
         self.members = sorted(kind for kind in named if agreed[kind] >= max(2, named[kind] / 3))
 

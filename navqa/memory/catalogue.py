@@ -1,6 +1,5 @@
 """Which films the store knows, by name, and the latest work on each."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,27 +22,27 @@ class Catalogue:
         self._root = store.folder("movies")
 
     def enter(self, movie: str, fingerprint: str, path: Path, **fields: Any) -> None:
-        entry = {"movie": movie, "fingerprint": fingerprint, "path": str(path.resolve()), "time": time.time()}
-        self._store.write(self._root / key_of(movie) / f"{fingerprint}.{self._kind}.json", entry | fields)
+        entry = {"movie": movie, "fingerprint": fingerprint, "path": str(path.resolve())}
+        self._store.write(self._file(entry), entry | fields)
+        # A file that changed in place is still one film, of which only the newest counts.
+        for older in self.entries(movie):
+            if older["path"] == entry["path"] and older["fingerprint"] != fingerprint:
+                self._file(older).unlink(missing_ok=True)
 
     def entries(self, movie: str | None = None) -> list[Entry]:
-        """Oldest first. A file that changed in place is one film, of which only the newest counts."""
-        found = self._every(movie)
-        newest = {(entry["movie"], entry["path"]): entry for entry in found}
-        return sorted(newest.values(), key=lambda entry: entry["time"])
+        pattern = f"{key_of(movie) if movie else '*'}/*.{self._kind}.json"
+        return sorted(self._store.read_all(self._root, pattern), key=lambda entry: (entry["movie"], entry["path"]))
 
     def latest(self, movie: str) -> Entry | None:
         entries = self.entries(movie)
         if len(entries) > 1:
             choices = " and ".join(f"{entry['path']} ({self._kind} {entry[self._kind]})" for entry in entries)
-            raise RecordError(
-                f"different films are named {movie!r}: {choices}. Give `{self._kind}` too, or rename one"
-            )
+            raise RecordError(f"different films are named {movie!r}: {choices}. Give `{self._kind}` too, or rename one")
         return entries[0] if entries else None
 
     def video(self, movie: str, fingerprint: str, command: str) -> Video:
         """The film where it was last seen, if it is still there unchanged."""
-        for entry in self._every(movie):
+        for entry in self.entries(movie):
             path = Path(entry["path"])
             if entry["fingerprint"] == fingerprint and path.exists():
                 video = Video(path, self._store)
@@ -51,9 +50,8 @@ class Catalogue:
                     return video
         raise RecordError(f"the video of {movie} has moved or changed; run {command} on it where it is now")
 
-    def _every(self, movie: str | None) -> list[Entry]:
-        pattern = f"{key_of(movie) if movie else '*'}/*.{self._kind}.json"
-        return sorted(self._store.read_all(self._root, pattern), key=lambda entry: entry["time"])
+    def _file(self, entry: Entry) -> Path:
+        return self._root / key_of(entry["movie"]) / f"{entry['fingerprint']}.{self._kind}.json"
 
 
 @contextmanager

@@ -11,22 +11,20 @@ from navqa.text import content_words, stem, stems
 MAX_SLOTS = 40
 MEANING_WEIGHT = 0.7
 NEIGHBOURS_PER_ROOT = 0.8
+# Under 1, so that a long storyline is not cut into its chapters.
+RESOLUTION = 0.6
 TITLE_WORDS = 4
 _CAPTION_WORDS = {"cartoon", "animated", "image", "scene", "standing", "sitting", "looking", "large", "said"}
 
 
-def cluster_slots(
-    texts: list[str], read: np.ndarray | None, seen: np.ndarray | None
-) -> tuple[list[int], list[str]]:
+def cluster_slots(texts: list[str], read: np.ndarray | None, seen: np.ndarray | None) -> tuple[list[int], list[str]]:
     """Each clip's slot, numbered by first appearance, and the slots' titles.
 
     `read` and `seen` hold a text vector and a mean frame vector for each clip, where the memory has them.
     """
     filled = [number for number, text in enumerate(texts) if text or seen is not None]
     views = [(1.0, _word_weights([texts[number] for number in filled]))]
-    views += [
-        (weight, rows[filled]) for weight, rows in ((MEANING_WEIGHT, read), (1.0, seen)) if rows is not None
-    ]
+    views += [(weight, rows[filled]) for weight, rows in ((MEANING_WEIGHT, read), (1.0, seen)) if rows is not None]
     points = unit(np.hstack([weight * unit(rows - rows.mean(0)) for weight, rows in views]))
     labels = dict(zip(filled, _groups(points).tolist(), strict=True))
     numbers = {label: slot for slot, label in enumerate(dict.fromkeys(labels.values()))}
@@ -45,9 +43,7 @@ def _word_weights(texts: list[str]) -> np.ndarray:
     weights = np.zeros((len(texts), len(columns) + 1), np.float32)
     for row, count in enumerate(counts):
         for word in count.keys() & recurring.keys():
-            weights[row, columns[word]] = (1 + math.log(count[word])) * (
-                1 + math.log(len(texts) / recurring[word])
-            )
+            weights[row, columns[word]] = (1 + math.log(count[word])) * (1 + math.log(len(texts) / recurring[word]))
     return unit(weights)
 
 
@@ -63,10 +59,7 @@ def _groups(points: np.ndarray) -> np.ndarray:
     nearest = np.argsort(-alike, axis=1)[:, : round(NEIGHBOURS_PER_ROOT * math.sqrt(len(points)))]
     links[np.arange(len(points))[:, None], nearest] = 1
     tree = linkage(points, "ward")
-    cuts = (
-        _settled(points, fcluster(tree, count, "maxclust"))
-        for count in range(1, min(MAX_SLOTS, len(points)) + 1)
-    )
+    cuts = (_settled(points, fcluster(tree, count, "maxclust")) for count in range(1, min(MAX_SLOTS, len(points)) + 1))
     return max(cuts, key=lambda labels: _modularity(links + links.T, labels))
 
 
@@ -88,7 +81,7 @@ def _settled(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def _modularity(links: np.ndarray, labels: np.ndarray) -> float:
     members = _members(labels)
     between = members.T @ links @ members / links.sum()
-    return float(np.trace(between) - (between.sum(1) ** 2).sum())
+    return float(np.trace(between) - RESOLUTION * (between.sum(1) ** 2).sum())
 
 
 def _titles(texts: list[str], slots: list[int]) -> list[str]:
@@ -100,9 +93,7 @@ def _titles(texts: list[str], slots: list[int]) -> list[str]:
         spelling.update(forms)
         within[slot].update(list(forms))
     overall = sum(within, Counter())
-    telling = [
-        sorted(count, key=lambda word: -(count[word] ** 2) / overall[word])[:TITLE_WORDS] for count in within
-    ]
+    telling = [sorted(count, key=lambda word: -(count[word] ** 2) / overall[word])[:TITLE_WORDS] for count in within]
     return [
         ", ".join(spelling[word] for word in top).capitalize() or f"Storyline {slot + 1}"
         for slot, top in enumerate(telling)

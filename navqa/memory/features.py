@@ -31,11 +31,7 @@ def clip_features(
     wanted = sorted({*range(0, len(frames), STRIDE), len(frames) - 1})
     while wanted:
         known |= zip(wanted, encode([frames[at] for at in wanted]), strict=True)
-        gaps = [
-            _gap_risk(left, right, known, unlike)
-            for left, right in pairwise(sorted(known))
-            if right > left + 1
-        ]
+        gaps = [_gap_risk(left, right, known, unlike) for left, right in pairwise(sorted(known)) if right > left + 1]
         settled = sum(risk for risk, _ in gaps) <= RISK_ALLOWED * len(frames) ** 2
         wanted = [] if settled else [at for _, at in sorted(gaps, reverse=True)[:SPLITS_AT_ONCE]]
     encoded = sorted(known)

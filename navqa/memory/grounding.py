@@ -40,11 +40,7 @@ def grounded(sightings: list[Sighting], frames_key: str, workspace: Workspace) -
         texts = true_captions([one.span.text for one in stills], frames, workspace.frame_encoder().queries)
         return [one.span.record() | {"text": text} for one, text in zip(stills, texts, strict=True) if text]
 
-    checked = (
-        workspace.store.cached("grounded", key_of(RULES_VERSION, frames_key, stills), ground)
-        if stills
-        else []
-    )
+    checked = workspace.store.cached("grounded", key_of(RULES_VERSION, frames_key, stills), ground) if stills else []
     return sorted([*map(Span.of, checked), *(one.span for one in sightings if one.second is None)])
 
 
@@ -72,7 +68,5 @@ def _versions(caption: str, at: int, cast: Cast) -> list[str]:
     main = cast.renamed(at, main)
     if not cast.is_well_seen:
         return [as_sentence(_ATTRIBUTES.sub("", main))]
-    sound = takewhile(
-        lambda one: not (_GUESS.search(one) or _LETTERING.search(one) or cast.doubts(at, one)), details
-    )
+    sound = takewhile(lambda one: not (_GUESS.search(one) or _LETTERING.search(one) or cast.doubts(at, one)), details)
     return list(dict.fromkeys([as_sentence(main), as_sentence(", ".join([main, *sound]))]))

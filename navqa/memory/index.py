@@ -31,9 +31,7 @@ class MomentIndex:
     def nearest(self, query: np.ndarray) -> list[int]:
         """Rows, best first."""
         try:
-            return self._index.knn_query(query, min(NEIGHBOURS, len(self._vectors)), num_threads=1)[0][
-                0
-            ].tolist()
+            return self._index.knn_query(query, min(NEIGHBOURS, len(self._vectors)), num_threads=1)[0][0].tolist()
         except RuntimeError:  # a long run of identical frames can leave fewer reachable than were asked for
             return []
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from navqa.errors import NavqaError, RecordError
@@ -28,9 +29,7 @@ class Clip:
 
     @property
     def text(self) -> str:
-        return " ".join(
-            cue.text for cue in sorted(self.descriptions + self.dialogue, key=lambda cue: cue.start)
-        )
+        return " ".join(cue.text for cue in sorted(self.descriptions + self.dialogue, key=lambda cue: cue.start))
 
 
 @dataclass(frozen=True)
@@ -101,6 +100,16 @@ class Memory:
         cues = ([Span.of(cue) for cue in self.manifest[kind]] for kind in ("descriptions", "dialogue"))
         return Script(self.duration, *cues)
 
+    @property
+    def files(self) -> list[Path]:
+        vectors = self.manifest["vectors"]
+        arrays = {self._store.path("vectors", key, ".npy") for key in vectors.values()}
+        return [
+            self._store.path("memories", self.key),
+            self._store.path("indexes", vectors["moments"], ".hnsw"),
+            *arrays,
+        ]
+
     def vectors(self, name: str) -> "np.ndarray":
         return self._store.get_array("vectors", self.manifest["vectors"][name])
 
@@ -114,11 +123,7 @@ class Memory:
         return moments_of_clips(self.script, self.has_frames)
 
     def moment_time(self, row: int, clip: int) -> float:
-        return (
-            float(row)
-            if self.has_frames
-            else max(self.script.cues[row].start, self.script.clips[clip].span.start)
-        )
+        return float(row) if self.has_frames else max(self.script.cues[row].start, self.script.clips[clip].span.start)
 
     @cached_property
     def index(self) -> "MomentIndex":

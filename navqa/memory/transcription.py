@@ -29,9 +29,7 @@ def transcribe_film(
 
         if np.abs(samples).max() < SILENT_BELOW:
             return []
-        transcriber = workspace.once(
-            ("transcriber", checkpoint), lambda: Transcriber(checkpoint, workspace.hardware)
-        )
+        transcriber = workspace.once(("transcriber", checkpoint), lambda: Transcriber(checkpoint, workspace.hardware))
         return [line.record() for line in transcriber.lines(samples, SAMPLE_RATE)]
 
     expected = math.ceil(video.duration * SAMPLE_RATE / (WINDOW - PAUSE_WITHIN / 2))

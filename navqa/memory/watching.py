@@ -51,12 +51,8 @@ class Watcher:
             # A small model makes things up when it is shown several frames at once.
             self._whole_clips = self.describer.strong or settings.every_frame
             self._prompt = workspace.prompts.text("describe_clip" if self._whole_clips else "describe_frame")
-            shown = (
-                settings.max_images if self._whole_clips else [self._features_key, settings.frames_per_clip]
-            )
-            self._sightings_key = key_of(
-                video.fingerprint, self.describer.backend.identity, self._prompt, shown
-            )
+            shown = settings.max_images if self._whole_clips else [self._features_key, settings.frames_per_clip]
+            self._sightings_key = key_of(video.fingerprint, self.describer.backend.identity, self._prompt, shown)
 
     def watch(self, title: str) -> list[Sighting]:
         left = [clip for clip in self._clips if not self._is_done(clip)]
@@ -125,9 +121,7 @@ class Watcher:
                 continue
             second = int(clip.start) + typical
             parts = (self._picture(second, frames[typical], DETAILED), self._prompt)
-            asked.append(
-                (Sighting(span, second), Request(parts, SENTENCE_TOKENS, may_cut=True, one_line=True))
-            )
+            asked.append((Sighting(span, second), Request(parts, SENTENCE_TOKENS, may_cut=True, one_line=True)))
         return asked
 
     def _ask_of_clip(self, clip: Span, frames: list["Image"]) -> list[Asked]:
@@ -135,18 +129,12 @@ class Watcher:
 
         assert self.describer
         shown = [
-            (second, frame)
-            for second, frame in zip(sampled_seconds(clip), frames, strict=True)
-            if not is_blank(frame)
+            (second, frame) for second, frame in zip(sampled_seconds(clip), frames, strict=True) if not is_blank(frame)
         ]
         parts: list[str | Picture] = []
         for second, frame in spread(shown, self.describer.frames_that_fit(SUMMARY_TOKENS + 100, needed=True)):
             parts += [f"[{clock(second)}]", self._picture(second, frame, SMALL)]
-        return (
-            [(Sighting(clip, None), Request((*parts, self._prompt), SUMMARY_TOKENS, may_cut=True))]
-            if shown
-            else []
-        )
+        return [(Sighting(clip, None), Request((*parts, self._prompt), SUMMARY_TOKENS, may_cut=True))] if shown else []
 
     def _picture(self, second: int, frame: "Image", short_side: int) -> Picture:
         shrink = min(1, short_side / min(frame.size))
@@ -159,9 +147,7 @@ class Watcher:
         saved = [
             one.span.record()
             | {
-                "text": whole_sentences(next(texts), 1 if request.one_line else None)
-                if request
-                else one.span.text,
+                "text": whole_sentences(next(texts), 1 if request.one_line else None) if request else one.span.text,
                 "second": one.second,
             }
             for one, request in asked

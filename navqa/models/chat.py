@@ -79,9 +79,7 @@ class Chat:
         """With `needed`, a model that the user gave a seeing role is taken to see, listed or not."""
         abilities = self.abilities
         most = abilities.max_images or (UNLISTED_MAX_IMAGES if needed else 0)
-        return max(
-            int(needed), min(most, (abilities.context_tokens - other_tokens) // abilities.tokens_per_image)
-        )
+        return max(int(needed), min(most, (abilities.context_tokens - other_tokens) // abilities.tokens_per_image))
 
     def texts(self, requests: Sequence[Request]) -> Task[list[str]]:
         return self._ask([(request, str) for request in requests])
@@ -110,9 +108,7 @@ class Chat:
     def _answer_group(self, questions: list[Question]) -> list[Any]:
         keys = [key_of(self.backend.identity, request.identity) for request, _ in questions]
         asked = dict(zip(keys, questions, strict=True))
-        answers = {
-            key: parse(text) for key, (_, parse) in asked.items() if (text := self._store.get("replies", key))
-        }
+        answers = {key: parse(text) for key, (_, parse) in asked.items() if (text := self._store.get("replies", key))}
         with self._counting:
             self.usage.cached += len(answers)
         if missing := {key: question for key, question in asked.items() if key not in answers}:
@@ -146,9 +142,7 @@ class Chat:
     def _attempt(self, questions: dict[str, Question]) -> dict[str, Any]:
         completions = self.backend.complete([request for request, _ in questions.values()])
         return {
-            key: completion
-            if isinstance(completion, RecordError)
-            else self._accept(key, question, completion)
+            key: completion if isinstance(completion, RecordError) else self._accept(key, question, completion)
             for (key, question), completion in zip(questions.items(), completions, strict=True)
         }
 

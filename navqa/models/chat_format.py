@@ -34,13 +34,20 @@ class ChatFormat:
                 "do_image_splitting": False,
                 "size": self.processor.image_processor.max_image_size,
             }
-        controls = [
-            token.content for token in self.tokenizer.added_tokens_decoder.values() if token.content.strip()
-        ]
+        controls = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.content.strip()]
         self._controls = re.compile("|".join(map(re.escape, controls)) or "$^")
 
-    def prompt(self, request: Request, reply: str | None = None) -> str:
-        """The conversation up to the model's turn or, given its reply, to the end of that turn."""
+    def prompt(self, request: Request) -> str:
+        """The conversation up to the model's turn."""
+        return self._render(request, None)
+
+    def reply(self, request: Request, text: str) -> str:
+        """What follows the prompt when the model says `text`, up to the token that ends its turn."""
+        prompt, whole = self.prompt(request), self._render(request, text)
+        said = whole.rindex(self._inert(text))
+        return whole[min(said, len(prompt)) if whole.startswith(prompt) else said :].rstrip()
+
+    def _render(self, request: Request, reply: str | None) -> str:
         # Many vision models' templates have no system turn.
         system_inline = (request.system + "\n\n",) if request.system and self.vision else ()
         system = (request.system or DEFAULT_SYSTEM) + self._system_flag
@@ -67,8 +74,7 @@ class ChatFormat:
         if not self.vision:
             return "".join(self._inert(part) for part in parts if isinstance(part, str))
         return [
-            {"type": "text", "text": self._inert(one)} if isinstance(one, str) else {"type": "image"}
-            for one in parts
+            {"type": "text", "text": self._inert(one)} if isinstance(one, str) else {"type": "image"} for one in parts
         ]
 
     def _inert(self, text: str) -> str:

@@ -63,15 +63,28 @@ def find_checkpoint(name: str, store: Store, revision: str | None = None) -> Che
     return Checkpoint(str(folder), found, folder)
 
 
+def find_weights(repository: str) -> Path:
+    """The weights of an open_clip model on the hub, which may hold transformers' beside them."""
+    return min(_weights(_snapshot(repository, None)), key=lambda file: not file.name.startswith("open_clip"))
+
+
+def cached_snapshot(repository: str, revision: str | None) -> Path | None:
+    from huggingface_hub import try_to_load_from_cache
+
+    for config in ("config.json", "open_clip_config.json"):
+        cached = try_to_load_from_cache(repository, config, revision=revision)
+        if isinstance(cached, str) and _has_all_weights(Path(cached).parent):
+            return Path(cached).parent
+    return None
+
+
 def _snapshot(repository: str, revision: str | None) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
-
     try:
-        for config in ("config.json", "open_clip_config.json"):
-            cached = try_to_load_from_cache(repository, config, revision=revision)
-            if isinstance(cached, str) and _has_all_weights(Path(cached).parent):
-                return Path(cached).parent
+        if folder := cached_snapshot(repository, revision):
+            return folder
+        from huggingface_hub import snapshot_download
+
         logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
         # Weights come last, so that having them means having everything.
         folder = Path(snapshot_download(repository, revision=revision, allow_patterns=_SMALL_FILES))

@@ -28,9 +28,7 @@ class Checker:
         self._store = store
         labels = {name.lower(): int(number) for number, name in checkpoint.config.get("id2label", {}).items()}
         if not {"entailment", "contradiction"} <= labels.keys():
-            raise UsageError(
-                f"{self.name} cannot be the checker: it has no entailment and contradiction labels"
-            )
+            raise UsageError(f"{self.name} cannot be the checker: it has no entailment and contradiction labels")
         self._columns = [labels["entailment"], labels["contradiction"]]
 
     def verdicts(self, pairs: list[tuple[str, str]]) -> Task[list[Verdict]]:

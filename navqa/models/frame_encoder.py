@@ -21,9 +21,7 @@ TEXTS_AT_ONCE = 16
 
 class FrameEncoder:
     def __init__(self, source: Checkpoint | str, hardware: Hardware, store: Store) -> None:
-        self.name, self.revision = (
-            (source, source) if isinstance(source, str) else (source.name, source.revision)
-        )
+        self.name, self.revision = (source, source) if isinstance(source, str) else (source.name, source.revision)
         self.identity = [self.revision, hardware.precision]
         self._source = source
         self._hardware = hardware

@@ -67,17 +67,14 @@ class Generator:
                 for batch in batched((number for number, _ in fitting()), self._batch_size):
                     self._generate([(requests[number], replies[number]) for number in batch])
             return [
-                errors.get(number) or reply.completion(prompt_tokens[number])
-                for number, reply in enumerate(replies)
+                errors.get(number) or reply.completion(prompt_tokens[number]) for number, reply in enumerate(replies)
             ]
 
     def _encode(self, request: Request) -> Any:
         inputs = self._format.encode([self._format.prompt(request)], [request.pictures])
         needed = inputs["input_ids"].shape[1] + request.max_tokens
         if needed > self._context_tokens:
-            raise RecordError(
-                f"the prompt and reply need {needed:,} tokens; the model takes {self._context_tokens:,}"
-            )
+            raise RecordError(f"the prompt and reply need {needed:,} tokens; the model takes {self._context_tokens:,}")
         return inputs
 
     def _generate(self, jobs: list[tuple[Request, Reply]]) -> None:

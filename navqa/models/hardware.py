@@ -4,6 +4,7 @@ import os
 import platform
 from dataclasses import dataclass, replace
 from importlib.metadata import version
+from pathlib import Path
 
 from navqa.errors import UsageError, first_line
 from navqa.settings import Settings
@@ -37,9 +38,7 @@ def find_hardware(settings: Settings, store: Store) -> Hardware:
         version("torch"),
         [os.environ.get(name) for name in _DEVICE_VARIABLES],
     ]
-    device, *precisions = store.cached(
-        "hardware", key_of(machine, settings.device), lambda: _probe(settings.device)
-    )
+    device, *precisions = store.cached("hardware", key_of(machine, settings.device), lambda: _probe(settings.device))
     if settings.precision == "int8" and device != "cpu":
         raise UsageError("precision int8 is for the CPU; leave it at auto, or set device to cpu")
     return Hardware(device, *(precisions if settings.precision == "auto" else [settings.precision] * 2))
@@ -52,18 +51,17 @@ def allotted_cpus() -> int:
     return max(1, min([visible, *(int(limit) for limit in limits if limit.isdecimal())]))
 
 
-def _boot() -> float:
+def _boot() -> str:
     """A virtual machine can come back from a restart on another processor."""
-    return os.stat("/proc/1").st_ctime if platform.system() == "Linux" else 0  # noqa: PTH116
+    boot_id = Path("/proc/sys/kernel/random/boot_id")
+    return boot_id.read_text() if boot_id.exists() else ""
 
 
 def _probe(device: str) -> list[str]:
     import torch
 
     if device == "auto":
-        device = (
-            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        )
+        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     try:
         torch.zeros(1, device=device)
     except (RuntimeError, AssertionError) as error:

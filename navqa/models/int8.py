@@ -55,11 +55,7 @@ class Int8Linear(torch.nn.Module):
         unit, scale = _rotated(inputs)
         # 7-bit activations: without VNNI the kernel's 16-bit sums would overflow.
         outputs = torch.ops.quantized.linear_dynamic(unit, self.packed, True)
-        outputs = (
-            outputs.mul_(scale)
-            if self.bias is None
-            else torch.addcmul(self.bias, outputs, scale, out=outputs)
-        )
+        outputs = outputs.mul_(scale) if self.bias is None else torch.addcmul(self.bias, outputs, scale, out=outputs)
         return outputs.view(*inputs.shape[:-1], -1)
 
 
@@ -86,9 +82,7 @@ def quantise(model: torch.nn.Module) -> None:
             # Left in its file, where only the rows that are looked up take memory.
             module.register_forward_hook(lambda _module, _inputs, rows: rows.float())
         else:
-            module._apply(
-                lambda tensor: tensor.float() if tensor.is_floating_point() else tensor, recurse=False
-            )
+            module._apply(lambda tensor: tensor.float() if tensor.is_floating_point() else tensor, recurse=False)
 
 
 def _discard(weight: torch.Tensor) -> None:

@@ -24,9 +24,7 @@ TILED_IMAGE_MODELS = {"smolvlm", "idefics3"}
 class LocalBackend:
     varies = False
 
-    def __init__(
-        self, model: Checkpoint, adapter: Checkpoint | None, hardware: Hardware, batch_size: int
-    ) -> None:
+    def __init__(self, model: Checkpoint, adapter: Checkpoint | None, hardware: Hardware, batch_size: int) -> None:
         self.name = (adapter or model).name
         self.pace = Pace(batch=batch_size)
         self.model = model
@@ -61,6 +59,4 @@ class LocalBackend:
     def _generator(self) -> "Generator":
         from navqa.models.generation import Generator
 
-        return Generator(
-            self.model, self.adapter, self._hardware, self.abilities.context_tokens, self.pace.batch
-        )
+        return Generator(self.model, self.adapter, self._hardware, self.abilities.context_tokens, self.pace.batch)

@@ -5,7 +5,6 @@ preallocated keys. A prompt reuses what it shares with a recent one, forced toke
 and a finished sequence leaves the batch. `generate` can do none of this.
 """
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -61,6 +60,11 @@ def _attention(
 AttentionInterface.register("navqa_packed", _attention)
 
 
+def _in_common(ours: list[Any], theirs: list[Any]) -> int:
+    differences = (at for at, pair in enumerate(zip(ours, theirs, strict=False)) if pair[0] != pair[1])
+    return next(differences, min(len(ours), len(theirs)))
+
+
 class PackedDecoder:
     @staticmethod
     def suits(model: Any) -> bool:
@@ -80,10 +84,7 @@ class PackedDecoder:
         for job in jobs:
             running.append(self._start(*job))
             while running := [sequence for sequence in running if not sequence.reply.done]:
-                if (
-                    sum(sequence.cache.nbytes for sequence in running) + running[-1].cache.nbytes
-                    < CACHE_BYTES
-                ):
+                if sum(sequence.cache.nbytes for sequence in running) + running[-1].cache.nbytes < CACHE_BYTES:
                     break
                 self._step(running)
         while running := [sequence for sequence in running if not sequence.reply.done]:
@@ -92,11 +93,7 @@ class PackedDecoder:
     def _start(self, inputs: Any, pictures: list[Picture], reply: Reply, max_tokens: int) -> Sequence:
         tokens = torch.cat([inputs["input_ids"][0], torch.tensor(reply.forced(), dtype=torch.long)])
         symbols: list[Any] = tokens.tolist()
-        places = (
-            (tokens == self._model.config.image_token_id).nonzero().view(len(pictures), -1)
-            if pictures
-            else []
-        )
+        places = (tokens == self._model.config.image_token_id).nonzero().view(len(pictures), -1) if pictures else []
         for picture, place in zip(pictures, places, strict=True):
             symbols[place[0]] = picture.name
 
@@ -115,9 +112,7 @@ class PackedDecoder:
 
     def _reuse(self, sequence: Sequence) -> None:
         """Starts from the recent prompt that shares most with this one, and takes its place if that is most of it."""
-        shared = {
-            one: len(os.path.commonprefix([sequence.symbols[:-1], one.symbols])) for one in self._recent
-        }
+        shared = {one: _in_common(sequence.symbols[:-1], one.symbols) for one in self._recent}
         if shared:
             donor = max(shared, key=shared.__getitem__)
             sequence.read = shared[donor]
@@ -129,9 +124,7 @@ class PackedDecoder:
             del self._recent[0]
 
     def _see(self, inputs: Any, number: int) -> torch.Tensor:
-        pixels, mask = (
-            inputs[name][:, number : number + 1] for name in ("pixel_values", "pixel_attention_mask")
-        )
+        pixels, mask = (inputs[name][:, number : number + 1] for name in ("pixel_values", "pixel_attention_mask"))
         return self._model.get_image_features(pixels, mask).pooler_output[0]
 
     def _step(self, sequences: list[Sequence]) -> None:
@@ -146,6 +139,4 @@ class PackedDecoder:
         logits = self._model.lm_head(hidden[0, sizes.cumsum(0) - 1]).float().numpy()
         for sequence, row in zip(sequences, logits, strict=True):
             sequence.read += len(sequence.unread)
-            sequence.unread = self._embed(
-                torch.tensor([sequence.reply.choose(row), *sequence.reply.forced()])
-            )
+            sequence.unread = self._embed(torch.tensor([sequence.reply.choose(row), *sequence.reply.forced()]))

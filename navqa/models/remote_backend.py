@@ -30,9 +30,7 @@ _SIZE_IN_NAME = re.compile(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z\d])")
 _VISION_IN_NAME = re.compile(r"vl\b|vlm|vision|llava|gemma-?3|pixtral|claude")
 _THINKER_IN_NAME = re.compile(r"qwen-?3|gpt-oss|deepseek|think")
 _BAD_KEY = re.compile(r"api[ _-]?key|credentials|authenticat", re.IGNORECASE)
-_BAD_MODEL = re.compile(
-    r"model\b.{0,80}(not found|not exist|invalid)|(invalid|unknown) model|pinned to", re.IGNORECASE
-)
+_BAD_MODEL = re.compile(r"model\b.{0,80}(not found|not exist|invalid)|(invalid|unknown) model|pinned to", re.IGNORECASE)
 _SECRET_VARIABLE = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 
 
@@ -72,27 +70,19 @@ class RemoteBackend:
     @property
     def strong(self) -> bool:
         """Hosted models are, unless their name gives a small size."""
-        sizes = [
-            float(n) / (1000 if unit == "m" else 1) for n, unit in _SIZE_IN_NAME.findall(self.name.lower())
-        ]
+        sizes = [float(n) / (1000 if unit == "m" else 1) for n, unit in _SIZE_IN_NAME.findall(self.name.lower())]
         return max(sizes, default=STRONG_FROM_BILLIONS) >= STRONG_FROM_BILLIONS
 
     @cached_property
     def abilities(self) -> Abilities:
-        context = (
-            self._settings.context_tokens or self._listing.get("max_input_tokens") or UNKNOWN_CONTEXT_TOKENS
-        )
+        context = self._settings.context_tokens or self._listing.get("max_input_tokens") or UNKNOWN_CONTEXT_TOKENS
         vision = self._listing.get("supports_vision") or _VISION_IN_NAME.search(self.name.lower())
         max_images = 20 if self._provider.startswith("bedrock") else 100 if context <= 200_000 else 600
         return Abilities(context, max_images if vision else 0, TOKENS_PER_IMAGE)
 
     def price(self, input_tokens: int, output_tokens: int) -> float | None:
         rates = [self._listing.get(f"{side}_cost_per_token") for side in ("input", "output")]
-        return (
-            None
-            if rates[0] is None or rates[1] is None
-            else rates[0] * input_tokens + rates[1] * output_tokens
-        )
+        return None if rates[0] is None or rates[1] is None else rates[0] * input_tokens + rates[1] * output_tokens
 
     def complete(self, requests: list[Request]) -> list[Completion | RecordError]:
         return [self._complete(request) for request in requests]
@@ -117,9 +107,7 @@ class RemoteBackend:
 
     def _complete(self, request: Request) -> Completion | RecordError:
         thinks = self._listing.get("supports_reasoning") or _THINKER_IN_NAME.search(self.name.lower())
-        max_tokens = request.max_tokens + (
-            min(THINKING_TOKENS, self.abilities.context_tokens // 8) if thinks else 0
-        )
+        max_tokens = request.max_tokens + (min(THINKING_TOKENS, self.abilities.context_tokens // 8) if thinks else 0)
         text = request.system + "".join(part for part in request.parts if isinstance(part, str))
         prompt_tokens = estimate_tokens(text) + len(request.pictures) * TOKENS_PER_IMAGE
         try:
@@ -142,9 +130,7 @@ class RemoteBackend:
             )
             pay(cost or 0.0)
         cut_off = choice.finish_reason == "length"
-        return Completion(
-            choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, cost, cut_off
-        )
+        return Completion(choice.message.content or "", usage.prompt_tokens, usage.completion_tokens, cost, cut_off)
 
     def _options(self, request: Request) -> dict[str, Any]:
         options: dict[str, Any] = {
@@ -167,14 +153,11 @@ class RemoteBackend:
     def _messages(self, request: Request) -> list[dict[str, Any]]:
         system = request.system
         if request.schema:  # some servers ignore response_format
-            system += (
-                f"\n\nReply with one JSON object of this schema: {orjson.dumps(request.schema).decode()}"
-            )
+            system += f"\n\nReply with one JSON object of this schema: {orjson.dumps(request.schema).decode()}"
         content: Any = "".join(part for part in request.parts if isinstance(part, str))
         if request.pictures or "claude" in self.name:
             content = [
-                _image(one) if isinstance(one, Picture) else {"type": "text", "text": one}
-                for one in request.parts
+                _image(one) if isinstance(one, Picture) else {"type": "text", "text": one} for one in request.parts
             ]
             if request.shared_parts and "claude" in self.name:
                 content[request.shared_parts - 1]["cache_control"] = {"type": "ephemeral"}
@@ -214,10 +197,6 @@ def _retry_after(error: Exception) -> float | None:
     headers = getattr(error, "litellm_response_headers", None) or {}
     value = str(headers.get("retry-after", ""))
     try:
-        return (
-            float(value)
-            if value[:1].isdecimal()
-            else max(0, parsedate_to_datetime(value).timestamp() - time.time())
-        )
+        return float(value) if value[:1].isdecimal() else max(0, parsedate_to_datetime(value).timestamp() - time.time())
     except ValueError:
         return None

@@ -16,9 +16,7 @@ class Vocabulary:
         self.yes, self.no = (self._first_tokens(word) for word in ("Yes", "No"))
 
     def _first_tokens(self, word: str) -> list[int]:
-        return sorted(
-            {self.tokenizer.encode(form, add_special_tokens=False)[0] for form in (word, f" {word}")}
-        )
+        return sorted({self.tokenizer.encode(form, add_special_tokens=False)[0] for form in (word, f" {word}")})
 
     @cached_property
     def grammar_tokenizer(self) -> Any:
@@ -55,9 +53,7 @@ class Reply:
 
     def choose(self, logits: np.ndarray) -> int:
         if self._request.odds:
-            yes, no = (
-                np.logaddexp.reduce(logits[ids]) for ids in (self._vocabulary.yes, self._vocabulary.no)
-            )
+            yes, no = (np.logaddexp.reduce(logits[ids]) for ids in (self._vocabulary.yes, self._vocabulary.no))
             self._odds, self.done = float(yes - no), True
             return self._vocabulary.stop_tokens[0]
         if self._matcher:
@@ -85,8 +81,6 @@ class Reply:
 
     def completion(self, input_tokens: int) -> Completion | RecordError:
         if self._matcher and self._matcher.is_error():
-            return RecordError(
-                f"the reply cannot be held to its schema: {first_line(self._matcher.get_error())}"
-            )
+            return RecordError(f"the reply cannot be held to its schema: {first_line(self._matcher.get_error())}")
         text = self._text() if self._odds is None else f"{self._odds:.3f}"
         return Completion(text, input_tokens, len(self.tokens), cut_off=self._cut_off)

@@ -60,9 +60,7 @@ class Transcriber:
     def _trusted_lines(self, tokens: list[int], chances: list[float], length: float) -> list[Span]:
         first_stamp = self._model.generation_config.no_timestamps_token_id + 1
         stamps = [
-            (at, (token - first_stamp) * TIMESTAMP_SECONDS)
-            for at, token in enumerate(tokens)
-            if token >= first_stamp
+            (at, (token - first_stamp) * TIMESTAMP_SECONDS) for at, token in enumerate(tokens) if token >= first_stamp
         ]
         lines: list[Span] = []
         for (opens, start), (closes, end) in pairwise([*stamps, (len(tokens), length)]):

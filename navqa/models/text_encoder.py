@@ -25,17 +25,13 @@ class TextEncoder:
         is_e5 = re.search(r"\be5\b", checkpoint.name.rpartition("/")[2])
         self._query_prefix, self._passage_prefix = ("query: ", "passage: ") if is_e5 else ("", "")
         pooling = checkpoint.folder / "1_Pooling" / "config.json"
-        self._first_token = pooling.exists() and orjson.loads(pooling.read_bytes()).get(
-            "pooling_mode_cls_token"
-        )
+        self._first_token = pooling.exists() and orjson.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
 
     def passages(self, texts: list[str]) -> np.ndarray:
         return self._encode([self._passage_prefix + text for text in texts])
 
     def queries(self, texts: list[str]) -> list[np.ndarray]:
-        return remembered(
-            self._store, self.revision, [self._query_prefix + text for text in texts], self._encode
-        )
+        return remembered(self._store, self.revision, [self._query_prefix + text for text in texts], self._encode)
 
     def alike(self, texts: list[str]) -> np.ndarray:
         """Vectors for comparing texts of the same kind with one another."""
@@ -58,6 +54,4 @@ class TextEncoder:
 
         from navqa.models.loading import load_model, load_part
 
-        return load_part(AutoTokenizer, self._checkpoint), load_model(
-            AutoModel, self._checkpoint, self._hardware
-        )
+        return load_part(AutoTokenizer, self._checkpoint), load_model(AutoModel, self._checkpoint, self._hardware)

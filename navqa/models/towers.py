@@ -8,7 +8,7 @@ import transformers
 from PIL.Image import Image
 
 from navqa.errors import UsageError
-from navqa.models.checkpoints import Checkpoint
+from navqa.models.checkpoints import Checkpoint, find_weights
 from navqa.models.hardware import Hardware
 from navqa.models.loading import DTYPES, load_model, load_part, loading, placed
 
@@ -24,9 +24,7 @@ class TransformersTowers:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._kind = checkpoint.config.get("model_type", "")
         if self._kind not in _ARCHITECTURES:
-            raise UsageError(
-                f"{checkpoint.name} is not a frame encoder; use a CLIP, SigLIP or open_clip model"
-            )
+            raise UsageError(f"{checkpoint.name} is not a frame encoder; use a CLIP, SigLIP or open_clip model")
         self._image_class, self._text_class, self._output = _ARCHITECTURES[self._kind]
         self._checkpoint = checkpoint
         self._hardware = hardware
@@ -68,8 +66,14 @@ class OpenClipTowers:
         import open_clip
 
         with loading(f"{architecture} {weights or ''}"):
+            options: dict[str, Any] = {}
+            listed = open_clip.get_pretrained_cfg(architecture, weights) if weights else {}
+            if listed.get("hf_hub"):
+                # Given a tag, open_clip asks the hub on every load, and compute nodes have no network.
+                weights = str(find_weights(listed["hf_hub"].rstrip("/")))
+                options = {f"image_{name}": listed[name] for name in ("mean", "std", "interpolation", "resize_mode")}
             # Unlike create_model, this raises when the weights cannot be had.
-            model, self._transform = open_clip.create_model_from_pretrained(architecture, weights or None)
+            model, self._transform = open_clip.create_model_from_pretrained(architecture, weights or None, **options)
             self._tokenizer = open_clip.get_tokenizer(architecture)
         # open_clip reads its layers' weights directly, so they cannot be int8.
         self._dtype = torch.float32 if hardware.precision == "int8" else DTYPES[hardware.precision]

@@ -24,9 +24,7 @@ def in_batches(
 
     order = sorted(range(len(items)), key=lambda position: size(items[position]) if size else 0)
     with inference():
-        outputs = [
-            forward([items[one] for one in batch]).float().cpu().numpy() for batch in batched(order, at_once)
-        ]
+        outputs = [forward([items[one] for one in batch]).float().cpu().numpy() for batch in batched(order, at_once)]
     return np.concatenate(outputs)[np.argsort(order)]
 
 
@@ -34,9 +32,7 @@ def remembered(
     store: Store, encoder: str, texts: list[str], encode: Callable[[list[str]], np.ndarray]
 ) -> list[np.ndarray]:
     keys = {text: key_of(encoder, text) for text in texts}
-    vectors = {
-        text: store.get_array("queries", key) for text, key in keys.items() if store.has_array("queries", key)
-    }
+    vectors = {text: store.get_array("queries", key) for text, key in keys.items() if store.has_array("queries", key)}
     if missing := [text for text in keys if text not in vectors]:
         for text, vector in zip(missing, encode(missing), strict=True):
             store.put_array("queries", keys[text], vector)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from navqa.memory.memory import CREDITS_TEXT
 from navqa.reasoning.briefing import Briefer, Briefing, SelfJudgedReply
 from navqa.reasoning.checking import AnswerCheck
-from navqa.reasoning.citing import Sources
+from navqa.reasoning.citing import Sources, citations
 from navqa.reasoning.evidence import Exhibit
-from navqa.records import ANSWER_FIELDS, Record, without
+from navqa.records import ANSWER_FIELDS, Record, spans_of, without
 from navqa.stages import run_stage
 from navqa.storage import key_of
 from navqa.tasks import Pace, Task
@@ -23,7 +23,7 @@ class Draft(NamedTuple):
     answer: str
     evidence: list[Exhibit]
     reasoning: str | None = None
-    # The model's own verdict, where it was asked for one.
+    # None until the model or the check has said.
     supported: bool | None = None
 
 
@@ -45,26 +45,28 @@ class Answerer:
 
     def answer(self, record: Record) -> Task[Record]:
         briefing = yield from self._briefer.brief(record)
-        fields = yield from self._fields(briefing)
+        said = yield from self._outcome(briefing)
+        cited = citations(said.evidence, spans_of(briefing.question, "retrieved"))
+        fields = {"prediction": said.answer, "supported": said.supported, "cited": cited}
+        fields |= {"rationale": said.reasoning} if said.reasoning else {}
         return without(briefing.question, ANSWER_FIELDS) | fields | {"reasoner": self._provenance(briefing)}
 
-    def _fields(self, briefing: Briefing) -> Task[Record]:
+    def _outcome(self, briefing: Briefing) -> Task[Draft]:
         chat, settings = self._briefer.chat, self._workspace.settings
         self_judged = chat.strong and briefing.has_frames
         # The baselines that show no text leave a checker nothing to go on.
         if not settings.check or (settings.method in ("blind", "uniform") and not self_judged):
-            draft = yield from self._draft(briefing)
-            return _answered(draft, supported=None)
+            return (yield from self._draft(briefing))
         check = AnswerCheck(briefing, chat, self._workspace)
         if not (self_judged or (yield from check.is_answerable())):
             return _declined(briefing.exhibits)
         draft = yield from self._draft(briefing)
-        if draft.supported is False or (self_judged and not draft.evidence):
+        if draft.supported is False or draft.answer == DECLINED or (self_judged and not draft.evidence):
             return _declined(draft.evidence or briefing.exhibits)
         if self_judged:
-            return _answered(draft, supported=True)
+            return draft
         text, evidence = yield from check.what_holds(draft.answer, draft.evidence)
-        return _answered(Draft(text, evidence), supported=True) if text else _declined(briefing.exhibits)
+        return Draft(text, evidence, supported=True) if text else _declined(briefing.exhibits)
 
     def _draft(self, briefing: Briefing) -> Task[Draft]:
         chat, exhibits = self._briefer.chat, briefing.exhibits
@@ -89,22 +91,11 @@ class Answerer:
         if any(exhibit.span.text for exhibit in briefing.exhibits):
             used["descriptions"] = briefing.search.memory.manifest["built_with"]["descriptions"]
         if (training := self._briefer.training) is not None:
-            used["trained_on_movie"] = (
-                briefing.search.memory.manifest["fingerprint"] in training["films"].values()
-            )
+            used["trained_on_movie"] = briefing.search.memory.manifest["fingerprint"] in training["films"]
         return used
 
 
-def _answered(draft: Draft, supported: bool | None) -> Record:
-    fields = {
-        "prediction": draft.answer,
-        "supported": supported,
-        "cited": [one.span.record() for one in draft.evidence],
-    }
-    return fields | ({"rationale": draft.reasoning} if draft.reasoning else {})
-
-
-def _declined(exhibits: list[Exhibit]) -> Record:
+def _declined(exhibits: list[Exhibit]) -> Draft:
     """Says so, and offers the most relevant moments with what is seen there."""
     telling = [one for one in exhibits if one.span.text not in ("", CREDITS_TEXT)] or exhibits
     offered = sorted(telling, key=lambda one: -one.relevance)[:MOMENTS_OFFERED]
@@ -112,4 +103,4 @@ def _declined(exhibits: list[Exhibit]) -> Record:
     whose = ", as a small model captioned them" * any(one.still for one in offered)
     opening = f"{DECLINED} The most relevant moments{whose}:" if best else DECLINED
     lines = [opening, *(f"{span.label} {span.text}".strip() for span in best)]
-    return {"prediction": "\n".join(lines), "supported": False, "cited": [span.record() for span in best]}
+    return Draft("\n".join(lines), offered, supported=False)

@@ -68,17 +68,13 @@ class Briefer:
         self.chat = workspace.chat(settings.reasoner)
         if settings.method == "uniform" and not self.chat.abilities.max_images:
             if "reasoner" in workspace.given:
-                raise UsageError(
-                    f"method uniform needs a vision model; if {self.chat.name} is one, set max_images"
-                )
+                raise UsageError(f"method uniform needs a vision model; if {self.chat.name} is one, set max_images")
             self.chat = workspace.chat(settings.describer)
         self.training = self.chat.backend.training
         # An untuned small model wanders when it writes steps. For it, code picks the evidence and the citations.
         able = self.chat.strong or self.training is not None
         self._in_steps = settings.reply == "steps" or (settings.reply == "auto" and able)
-        self._reply_tokens = (
-            LONG_REPLY_TOKENS if self.chat.strong else STEPS_TOKENS if self._in_steps else PLAIN_TOKENS
-        )
+        self._reply_tokens = LONG_REPLY_TOKENS if self.chat.strong else STEPS_TOKENS if self._in_steps else PLAIN_TOKENS
 
     def brief(self, record: Record) -> Task[Briefing]:
         """Of the record, only the question's text and `retrieved` reach the prompt."""
@@ -92,9 +88,7 @@ class Briefer:
             "slot_weight",
         }:
             question = yield from self._retriever.with_hits(question, search)
-        exhibits = sorted(
-            (yield from self._exhibits(question, search)), key=lambda exhibit: exhibit.span.start
-        )
+        exhibits = sorted((yield from self._exhibits(question, search)), key=lambda exhibit: exhibit.span.start)
 
         prompts = self._workspace.prompts
         shown = opening(exhibits, prompts, self._in_steps, self.chat.strong) if exhibits else ()
@@ -117,16 +111,12 @@ class Briefer:
     def _exhibits(self, question: Record, search: Search) -> Task[list[Exhibit]]:
         method, memory, strong = self._settings.method, search.memory, self.chat.strong
         context = self.chat.abilities.context_tokens
-        reserved = (
-            self._reply_tokens + INSTRUCTION_TOKENS + estimate_tokens(question["question"]) + context // 8
-        )
+        reserved = self._reply_tokens + INSTRUCTION_TOKENS + estimate_tokens(question["question"]) + context // 8
         room = context - reserved
         if method == "blind":
             return []
         if room <= 0:
-            raise RecordError(
-                f"no room for evidence in a context of {context:,} tokens; raise context_tokens"
-            )
+            raise RecordError(f"no room for evidence in a context of {context:,} tokens; raise context_tokens")
         if method == "uniform":
             if not memory.has_frames:
                 raise RecordError("method uniform needs frames, and this memory was built from text")
@@ -139,18 +129,14 @@ class Briefer:
         hits = spans_of(question, "retrieved")
         sees = memory.has_frames and self.chat.abilities.max_images > 0
         if not (sees or search.has_text):
-            raise RecordError(
-                "this memory holds no text; build it without --no-describe, or use a vision model"
-            )
+            raise RecordError("this memory holds no text; build it without --no-describe, or use a vision model")
         budget = self._settings.evidence_tokens or (room if strong else SMALL_MODEL_EVIDENCE_TOKENS)
         passages = yield from passages_under(hits, question["question"], search)
         passages = most_relevant(passages, min(budget, room // 2 if sees else room), strong)
         frames = self._frames(hits, question, search, reserved + tokens_of(passages, strong)) if sees else []
         return frames + passages
 
-    def _frames(
-        self, spans: list[Span], question: Record, search: Search, other_tokens: int
-    ) -> list[Exhibit]:
+    def _frames(self, spans: list[Span], question: Record, search: Search, other_tokens: int) -> list[Exhibit]:
         video = self._retriever.library.video(question["movie"], search.memory)
         count = min(self._settings.frames, self.chat.frames_that_fit(other_tokens, needed=True))
         return frames_under(spans, video, count)

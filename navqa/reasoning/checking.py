@@ -15,7 +15,8 @@ from navqa.workspace import Workspace
 _SAYS_UNKNOWN = re.compile(
     r"\b(?:film|notes?|evidence|story|text)\b.{0,20}\b(?:not|n't|never) (?:\w+ly )?"
     r"(?:show|say|mention|specify|explain|provide|state|depict|indicate|reveal|describe|give)"
-    r"|\bno (?:mention|information|indication|evidence)\b|\bnot (?:\w+ly )?(?:shown|mentioned|specified|stated|clear)\b",
+    r"|\bno (?:mention|information|indication|evidence)\b"
+    r"|\bnot (?:\w+ly )?(?:shown|mentioned|specified|stated|clear)\b",
     re.IGNORECASE,
 )
 _ABOUT_THE_NOTES = re.compile(r",? (?:as \w+ in|according to) the notes| \((?:note|frame)s? \d[^)]*\)")

@@ -18,8 +18,7 @@ def digest(exhibits: list[Exhibit], budget: int, chat: Chat, prompts: Prompts) -
         groups = _groups(exhibits, budget, chat.strong)
         length = min(budget // SHRINK, 2000)
         filled = (
-            prompts.fill("summarise", notes="\n".join(one.line for one in group), words=length // 2)
-            for group in groups
+            prompts.fill("summarise", notes="\n".join(one.line for one in group), words=length // 2) for group in groups
         )
         summaries = yield from chat.texts([Request((prompt,), length, may_cut=True) for prompt in filled])
         exhibits = [

@@ -35,9 +35,7 @@ class Exhibit:
     @property
     def line(self) -> str:
         return (
-            f'Someone says: "{self.span.text}"'
-            if self.spoken and not _is_labelled(self.span.text)
-            else self.span.text
+            f'Someone says: "{self.span.text}"' if self.spoken and not _is_labelled(self.span.text) else self.span.text
         )
 
 
@@ -47,9 +45,7 @@ def _is_labelled(text: str) -> bool:
 
 
 def exhibit_of(passage: Passage, memory: Memory, relevance: float = 0.0) -> Exhibit:
-    return Exhibit(
-        passage.span, relevance, passage.spoken, still=memory.manifest["stills"] and not passage.spoken
-    )
+    return Exhibit(passage.span, relevance, passage.spoken, still=memory.manifest["stills"] and not passage.spoken)
 
 
 def passages_under(hits: list[Span], question: str, search: Search) -> Task[list[Exhibit]]:
@@ -65,9 +61,7 @@ def passages_under(hits: list[Span], question: str, search: Search) -> Task[list
         if places := [rank[clip] for clip in passage.clips if clip in rank]:
             # The sentence after the one that matches often holds the answer, and the one before says who "he" is.
             near = max(own[max(0, at - 1) : at + 2])
-            relevance = (
-                max(own[at], NEIGHBOUR_SHARE * near + 0.1 * own[at]) - RANK_WEIGHT * np.log1p(min(places)) / 2
-            )
+            relevance = max(own[at], NEIGHBOUR_SHARE * near + 0.1 * own[at]) - RANK_WEIGHT * np.log1p(min(places)) / 2
             exhibits.append(exhibit_of(passage, search.memory, float(relevance)))
     return exhibits
 

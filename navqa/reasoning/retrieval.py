@@ -63,9 +63,7 @@ class Retriever:
 
     def check_method(self) -> None:
         if self._settings.method not in RETRIEVAL_METHODS:
-            raise UsageError(
-                f"method {self._settings.method} retrieves nothing; use {', '.join(RETRIEVAL_METHODS)}"
-            )
+            raise UsageError(f"method {self._settings.method} retrieves nothing; use {', '.join(RETRIEVAL_METHODS)}")
 
     @property
     def pace(self) -> Pace:
@@ -113,9 +111,7 @@ class Retriever:
         numbers: Any = tuple(range(1, len(titles) + 1))
         chosen_field = Field(min_length=1, json_schema_extra={"maxItems": SLOTS_CHOSEN})
         shape: Any = create_model("Choice", storylines=(list[Literal[numbers]], chosen_field))
-        [choice] = yield from self._workspace.chat(self._settings.reasoner).parsed(
-            [Request((prompt,), 60)], shape
-        )
+        [choice] = yield from self._workspace.chat(self._settings.reasoner).parsed([Request((prompt,), 60)], shape)
         hits: list[Record] = []
         for place, number in enumerate(dict.fromkeys(choice.storylines)):
             clips = spread(search.clips[search.slots == number - 1].tolist(), top_k - len(hits))

@@ -16,8 +16,7 @@ def clip_scores(query: np.ndarray, means: np.ndarray) -> np.ndarray:
 def slot_scores(z: np.ndarray, slots: np.ndarray, alpha: float) -> dict[int, float]:
     """Equation 5: S, the max-boosted mean of a slot's clip scores."""
     return {
-        slot: (1 - alpha) * z[slots == slot].mean() + alpha * z[slots == slot].max()
-        for slot in set(slots.tolist())
+        slot: (1 - alpha) * z[slots == slot].mean() + alpha * z[slots == slot].max() for slot in set(slots.tolist())
     }
 
 

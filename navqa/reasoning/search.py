@@ -88,9 +88,7 @@ class Search:
 
     @cached_property
     def _passages_in_clips(self) -> np.ndarray:
-        return np.array(
-            [(at, clip) for at, one in enumerate(self.memory.script.passages) for clip in one.clips]
-        ).T
+        return np.array([(at, clip) for at, one in enumerate(self.memory.script.passages) for clip in one.clips]).T
 
     @cached_property
     def _clip_vectors(self) -> np.ndarray:
@@ -109,6 +107,4 @@ class Search:
         return WordIndex([passage.span.text for passage in self.memory.script.passages])
 
     def best_moments(self, query: Query, clips: list[int]) -> list[int]:
-        return self.memory.index.best_of_each(
-            query.for_moments, [self.memory.moments_of_clips[one] for one in clips]
-        )
+        return self.memory.index.best_of_each(query.for_moments, [self.memory.moments_of_clips[one] for one in clips])

@@ -35,9 +35,7 @@ class Weights:
 WEIGHTS = Weights()
 
 
-def story_scores(
-    search: Search, query: Query, weights: Weights = WEIGHTS
-) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+def story_scores(search: Search, query: Query, weights: Weights = WEIGHTS) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Each clip's score, and the parts that explain it."""
     signals = _signals(search, query)
     shares = {name: getattr(weights, name) for name in signals}
@@ -45,9 +43,7 @@ def story_scores(
         shares |= {name: shares[name] * weights.stills for name in shares.keys() - {"frames", "best_frame"}}
     total = sum(shares.values())
     parts = {name: shares[name] / total * standardised(signal) for name, signal in signals.items()}
-    match = sum(parts.values(), np.zeros(len(search.clips))) - weights.credits * _credit_shares(
-        search, query.text
-    )
+    match = sum(parts.values(), np.zeros(len(search.clips))) - weights.credits * _credit_shares(search, query.text)
     chance = np.exp(weights.sharpness * (match - match.max()))
     chance /= chance.sum()
     shared = _shared_along_storylines(chance, search.slots, weights)

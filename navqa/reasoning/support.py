@@ -31,9 +31,7 @@ class Notes:
         prompts = self.workspace.prompts
         asked = [(*self.shown, prompts.fill(prompt, **{slot: value})) for value in values]
         system = prompts.text("reasoner")
-        return self.chat.odds(
-            [Request(parts, YES_NO_TOKENS, system, shared_parts=len(self.shown)) for parts in asked]
-        )
+        return self.chat.odds([Request(parts, YES_NO_TOKENS, system, shared_parts=len(self.shown)) for parts in asked])
 
     def can_answer(self, question: str) -> Task[bool]:
         [odds] = yield from self.odds("check_question", "question", [question])
@@ -56,16 +54,10 @@ class Notes:
         ]
         texts = {claim: " ".join(one.line for one in sources.of_claim(claim.text)) for claim in events}
         sourced = [claim for claim in events if texts[claim]]
-        verdicts = yield from self.workspace.checker().verdicts(
-            [(texts[claim], claim.text) for claim in sourced]
-        )
-        entailed = {
-            claim for claim, found in zip(sourced, verdicts, strict=True) if found.entailed >= ENTAILED_FROM
-        }
+        verdicts = yield from self.workspace.checker().verdicts([(texts[claim], claim.text) for claim in sourced])
+        entailed = {claim for claim, found in zip(sourced, verdicts, strict=True) if found.entailed >= ENTAILED_FROM}
         # Captions of stills show no acts or motives, so only what they say outright may be repeated.
-        doubtful = [
-            claim for claim in events if claim not in entailed and not (claim.is_guess or sources.only_stills)
-        ]
+        doubtful = [claim for claim in events if claim not in entailed and not (claim.is_guess or sources.only_stills)]
         odds = yield from self.odds("check_claim", "claim", [claim.statement for claim in doubtful])
         holds = {claim: claim in entailed or claim not in events for claim in claims}
         for claim, value in zip(doubtful, odds, strict=True):

@@ -1,0 +1,1 @@
+"""Fine-tuning the reasoner (paper 5.1)."""

@@ -1,0 +1,84 @@
+"""Training examples: the prompt that `answer` would send, and the reply that the model should give."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from navqa.errors import NavqaError, RecordError
+from navqa.messages import track
+from navqa.models.requests import Request
+from navqa.reasoning.answering import DECLINED
+from navqa.reasoning.briefing import Briefer, Briefing, SelfJudgedReply
+from navqa.records import Record, spans_of
+from navqa.spans import spread
+from navqa.stages import failed, failed_stage
+from navqa.tasks import Pace, Task, run_all
+from navqa.text import as_sentence, shortened, stems
+
+CITED_A_SPAN = 2
+STEP_WORDS = 18
+
+
+@dataclass(frozen=True)
+class Example:
+    movie: str
+    fingerprint: str
+    request: Request
+    reply: str
+    # The share of the true evidence spans that the prompt shows.
+    shown: float
+
+
+def examples_of(records: Iterable[Record], briefer: Briefer) -> list[Example]:
+    """Any bad record stops it, so that no model is trained on part of its data by mistake."""
+
+    def example(record: Record) -> Task[Example]:
+        try:
+            if stage := failed_stage(record):
+                raise RecordError(record["error"]["cause"] if stage == "read" else f"the record failed in {stage}")
+            return _example((yield from briefer.brief(record)))
+        except RecordError as error:
+            raise NavqaError(
+                str(error) if stage == "read" else failed(record, "train", error)["error"]["cause"]
+            ) from None
+
+    rows = list(records)
+    if not rows:
+        raise NavqaError("there are no questions to train on")
+    return list(track(run_all(map(example, rows), Pace(32)), "building examples", len(rows)))
+
+
+def _example(briefing: Briefing) -> Example:
+    """The reply cites only what the prompt shows. With none of the evidence there, it declines."""
+    question, evidence = briefing.question, spans_of(briefing.question, "evidence")
+    if not ((question.get("answer") or "").strip() and evidence):
+        raise RecordError("a training question needs an `answer` and `evidence`")
+    numbers: set[int] = set()
+    found = 0
+    for span in evidence:
+        there = {number: one for number, one in enumerate(briefing.exhibits, start=1) if one.span.overlaps(span)}
+        wanted = set(stems(f"{span.text} {question['answer']}"))
+        texts = sorted(
+            (n for n in there if there[n].span.text), key=lambda n: -len(wanted & set(stems(there[n].span.text)))
+        )
+        numbers.update(texts[:1], spread([n for n in there if there[n].picture], CITED_A_SPAN - bool(texts)))
+        found += bool(there)
+    cited = [briefing.exhibits[number - 1].span for number in sorted(numbers)]
+    steps = [shortened(span.text, STEP_WORDS) for span in cited if span.text] or [
+        span.text for span in evidence if span.text and any(map(span.overlaps, cited))
+    ]
+    reasoning = " ".join(map(as_sentence, steps)) if found else "Nothing shown bears on the question."
+    if 0 < found < len(evidence):
+        reasoning += " Part of the story is not shown."
+    reply: Record = {
+        "evidence": sorted(numbers),
+        "reasoning": reasoning,
+        "answer": question["answer"] if found else DECLINED,
+    }
+    if briefing.shape is SelfJudgedReply:
+        reply["supported"] = bool(found)
+    # Spaced as constrained decoding spaces it.
+    text = json.dumps(reply, ensure_ascii=False)
+    return Example(
+        question["movie"], briefing.search.memory.manifest["fingerprint"], briefing.request, text, found / len(evidence)
+    )

@@ -1,0 +1,145 @@
+import errno
+import os
+import random
+import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+import navqa
+from navqa.errors import UsageError
+from navqa.spans import Span
+from tests.scripted import Response, grades
+from tests.support import DESCRIPTIONS, FILM, NAVQA, cli, make_video, parsed, write_jsonl
+
+CLAUDE = "anthropic/claude-sonnet-5-5"
+
+
+@pytest.fixture
+def judging(server):
+    """A judge command over 60 predictions, whose server takes a moment over each."""
+
+    def script(body):
+        time.sleep(0.05)
+        return grades(int(re.search(r"number (\d+)", str(body))[1]) % 6)
+
+    server.script = script
+    write_jsonl(
+        "p.jsonl", ({"id": n, "question": "Why?", "answer": "So.", "prediction": f"number {n}"} for n in range(60))
+    )
+    return [*NAVQA, "judge", "p.jsonl", "--model", "hosted_vllm/big", "--api-base", server.url, "--concurrency", "2"]
+
+
+def scores_in(file):
+    return [record["scores"]["depth"] for record in parsed(Path(file).read_text())]
+
+
+def test_a_stopped_run_leaves_no_output_and_loses_no_paid_reply(server, judging):
+    chance = random.Random(0)
+    stops = [signal.SIGKILL, signal.SIGTERM, signal.SIGINT]
+    for stop in stops:
+        target = len(server.bodies) + chance.randint(4, 12)
+        with subprocess.Popen([*judging, "-o", "out.jsonl"], stderr=subprocess.PIPE, text=True) as process:
+            while len(server.bodies) < target and process.poll() is None:
+                time.sleep(0.005)
+            process.send_signal(stop)
+            assert process.wait(20) in (-stop, 128 + stop)
+            assert "Traceback" not in process.stderr.read()
+        assert not Path("out.jsonl").exists()
+    subprocess.run([*judging, "-o", "out.jsonl"], check=True, capture_output=True)
+    assert scores_in("out.jsonl") == [n % 6 for n in range(60)]
+    # Only the two calls in flight at each stop are made again.
+    assert len(server.bodies) <= 60 + 2 * len(stops)
+
+
+def test_processes_share_one_store(judging):
+    processes = [subprocess.Popen([*judging, "-o", f"{n}.jsonl"], stderr=subprocess.DEVNULL) for n in range(3)]
+    assert [process.wait() for process in processes] == [0] * 3
+    assert [scores_in(f"{n}.jsonl") for n in range(3)] == [[n % 6 for n in range(60)]] * 3
+
+
+def test_a_disk_that_fills_at_any_point_corrupts_nothing(tiny_clip, monkeypatch):
+    def build(store):
+        workspace = navqa.Workspace(store=store, frame_encoder=tiny_clip, describe=False)
+        return list(navqa.build_memory("film.mp4", workspace)), list(navqa.clips("film", workspace))
+
+    def fsync(descriptor):
+        if not next(room):
+            os.ftruncate(descriptor, 3)
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    make_video("film.mp4", 100)
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "fsync", fsync)
+        for stops in range(100):  # noqa: B007
+            room = iter([True, True, False])
+            try:
+                resumed = build("tight")
+                break
+            except OSError:
+                assert not list(Path("tight").rglob("*.part"))
+    assert stops > 5
+    assert resumed == build("roomy")
+
+
+def test_one_bad_film_does_not_stop_a_batch_and_status_shows_each(tiny_clip):
+    Path("films").mkdir()
+    Path("films/a.mp4").write_text("not a film")
+    make_video("films/b.mp4")
+    records = list(navqa.build_memory("films", navqa.Workspace(frame_encoder=tiny_clip, describe=False)))
+    assert ["error" in record for record in records] == [True, False]
+    failed, done = parsed(cli("status").stdout)
+    assert (failed["state"], done["state"], done["memory"]) == ("failed", "done", records[1]["memory"])
+    assert done["bytes"] > 0
+
+
+def test_edits_are_searched_and_outlive_a_rebuild():
+    workspace, movie = navqa.Workspace(), DESCRIPTIONS.stem
+    [before] = navqa.build_memory(DESCRIPTIONS, workspace)
+    after = navqa.edit(
+        movie, workspace, names={"cat": "Biscuit"}, corrections=[Span(64, 74, "The girl juggles turnips.")]
+    )
+    assert next(navqa.build_memory(DESCRIPTIONS, workspace))["memory"] == after["memory"] != before["memory"]
+    description = list(navqa.clips(movie, workspace))[2]["description"]
+    assert description.startswith(
+        "The girl juggles turnips. The girl pours her milk into a bowl for Biscuit the orange cat."
+    )
+    with pytest.raises(UsageError, match="mentions a dragon"):
+        navqa.edit(movie, workspace, names={"dragon": "Puff"})
+
+
+def test_a_search_of_the_library_finds_the_right_movie():
+    Path("bakery.srt").write_text(
+        "1\n00:00:01,000 --> 00:00:05,000\nA baker kneads dough.\n\n2\n00:00:40,000 --> 00:00:45,000\nThe loaves burn in the oven."
+    )
+    workspace = navqa.Workspace()
+    list(navqa.build_memory(["bakery.srt", DESCRIPTIONS], workspace))
+    for question, movie in (("Why does the bread burn?", "bakery"), ("Where is the key buried?", DESCRIPTIONS.stem)):
+        assert navqa.search_library(question, workspace)["retrieved"][0]["movie"] == movie
+
+
+def test_a_dry_run_prices_the_whole_pipe_and_calls_nothing(server):
+    options, output = ["--model", CLAUDE, "--api-base", server.url, "--dry-run"], ""
+    for stage in (["extract-events", FILM], ["gen-qa", "--count", "10"], ["refine"]):
+        done = cli(*stage, *options, stdin=output)
+        output = done.stdout
+    estimates = parsed(output)
+    assert [(one["stage"], one["calls"]) for one in estimates] == [
+        ("extract-events", 70),
+        ("gen-qa", 10),
+        ("refine", 12),
+    ]
+    assert estimates[-1]["so_far"]["cost"] == pytest.approx(sum(one["cost"] for one in estimates))
+    assert re.search(r"about 92 remote calls, .* \$\d", done.stderr)
+    assert server.bodies == []
+
+
+def test_doctor_calls_the_named_back_end(server):
+    workspace = navqa.Workspace(api_base=server.url)
+    *others, reply = navqa.doctor(workspace, "hosted_vllm/big")
+    assert all(check["ok"] for check in [*others, reply])
+    server.script = lambda body: Response("down", 500)
+    assert not list(navqa.doctor(workspace, "hosted_vllm/big"))[-1]["ok"]
