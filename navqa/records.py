@@ -152,6 +152,11 @@ def has_field(record: Record, name: str) -> bool:
     return name in _respelt(record, Question)
 
 
+def section(record: Record, field: str) -> Record:
+    """A field that holds an object. Other tools' records may use the name for something else."""
+    return record[field] if isinstance(record.get(field), dict) else {}
+
+
 def spans_of(record: Record, field: str) -> list[Span]:
     return [Span.of(span) for span in record.get(field) or ()]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from navqa.errors import RecordError, UsageError
-from navqa.records import Record, movie_of, updated, without
+from navqa.records import Record, movie_of, section, updated, without
 from navqa.tasks import Pace, Task, run_all
 
 T = TypeVar("T")
@@ -18,10 +18,11 @@ def failed(record: Record, stage: str, error: RecordError) -> Record:
 
 def failed_stage(record: Record) -> str | None:
     """The stage whose error the record carries. Other tools write `error` as plain text."""
-    error = record.get("error")
-    if not error:
-        return None
-    return str(error.get("stage", "upstream")) if isinstance(error, dict) else "upstream"
+    return str(section(record, "error").get("stage", "upstream")) if record.get("error") else None
+
+
+def cause_of(record: Record) -> str:
+    return str(section(record, "error").get("cause", record["error"]))
 
 
 def run_stage(

@@ -8,7 +8,8 @@ from pathlib import Path
 from navqa.errors import RecordError
 
 MAX_TEXT_BYTES = 2 * 1024**3
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# With more to choose from, short UTF-8 files are sometimes taken for Korean or Russian.
+ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 _SENTENCE_END = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St)\.)(?<!\bMrs\.)"
@@ -32,9 +33,9 @@ _stemmers = threading.local()
 def decode(content: bytes, source: object) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False, threshold=1.0).best()
+    best = from_bytes(content, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
     if best is None:
-        raise RecordError(f"{source}: not a text file")
+        raise RecordError(f"{source}: not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
     return str(best)
 
 

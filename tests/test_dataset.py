@@ -42,8 +42,8 @@ def writer(request):
     if fields == ["question", "answer"]:
         told = re.findall(r"^- (.*)", prompt.rpartition("Events:")[2], re.MULTILINE)
         return {"question": f"What links {told[0][:40]} to {told[-1][-25:]}?", "answer": " ".join(told)}
-    if fields == ["description"]:
-        return {"description": "a small girl"}
+    if fields == ["noun", "adjective"]:
+        return {"noun": "girl", "adjective": "tall"}
     if fields == list(CRITERIA):
         return {name: {"reason": "Fine.", "score": 5} for name in CRITERIA}
     return "Yes" if request.odds else "No idea."
@@ -122,7 +122,7 @@ def test_questions_are_balanced_seeded_and_rest_on_real_linked_events():
     questions = list(navqa.gen_qa(events, workspace, seed=1))
     assert questions == list(navqa.gen_qa(events, workspace, seed=1)) != list(navqa.gen_qa(events, workspace, seed=2))
     figures = navqa.stats(questions)
-    assert 13 <= figures["questions"] <= 16
+    assert 21 <= figures["questions"] <= 28
     assert min(*figures["by_type"].values(), *figures["by_distance"].values()) >= 1
     real = {(event["id"], event["start"], event["end"], event["text"]) for event in events}
     for question in questions:

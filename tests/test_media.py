@@ -130,8 +130,8 @@ CUES = [Span(1.5, 3, "Tom & Zoë left."), Span(61, 62.25, "1984")]
         "2\r\n00:01:01,000 --> 00:01:02,250\r\n1984\r\n".encode("cp1252"),
         "WEBVTT\n\nNOTE a remark\n\nfirst\n00:01.5 --> 00:03.000 align:start\nTom &amp; Zoë left.\n\n"
         "NOTE more\n\nsecond\n01:01.000 --> 01:02.250\n1984".encode("utf-16"),
-        "[Script Info]\n[V4+ Styles]\n[Events]\nDialogue: 0,0:01:01.00,0:01:02.25,Default,,0,0,0,,1984\n"
-        "Dialogue: 0,0:00:01.50,0:00:03.00,Default,,0,0,0,,{\\b1}Tom & Zoë\\Nleft.\n".encode(),
+        "[Script Info]\n[V4+ Styles]\n[Events]\nFormat: Start, End, Text\nDialogue: 0:01:01.00,0:01:02.25,1984\n"
+        "Dialogue: 0:00:01.50,0:00:03.00,{\\b1}Tom & Zoë\\Nleft.\n".encode(),
     ],
 )
 def test_timed_text_reads_the_same_in_each_format(content):

@@ -113,7 +113,8 @@ def test_edits_are_searched_and_outlive_a_rebuild():
 
 def test_a_search_of_the_library_finds_the_right_movie():
     Path("bakery.srt").write_text(
-        "1\n00:00:01,000 --> 00:00:05,000\nA baker kneads dough.\n\n2\n00:00:40,000 --> 00:00:45,000\nThe loaves burn in the oven."
+        "1\n00:00:01,000 --> 00:00:05,000\nA baker kneads dough.\n\n"
+        "2\n00:00:40,000 --> 00:00:45,000\nThe loaves burn in the oven."
     )
     workspace = navqa.Workspace()
     list(navqa.build_memory(["bakery.srt", DESCRIPTIONS], workspace))

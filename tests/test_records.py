@@ -46,6 +46,12 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(content):
     assert [as_question(row) for row in read_stream(io.BytesIO(content))] == ASKED
 
 
+@pytest.mark.parametrize("text", ["Zoë", "Теви", "醋摆", "a 👩\u200d🔬"])
+def test_a_short_utf8_file_is_not_taken_for_another_encoding(text):
+    Path("qa.csv").write_text(f"question\n{text}\n", "utf-8")
+    assert list(navqa.read_records("qa.csv")) == [{"question": text}]
+
+
 def test_a_bad_line_is_named_and_kept_and_the_rest_are_read():
     Path("qa.jsonl").write_text('{"question": "a"}\n{"question": \n[1]\n{"question": "b"}\n')
     first, broken, not_an_object, last = navqa.read_records("qa.jsonl")

@@ -5,7 +5,8 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, cycle
+from typing import NamedTuple
 
 from navqa.records import DISTANCES, REASONING_TYPES
 from navqa.settings import Settings
@@ -14,6 +15,7 @@ from navqa.text import stem, stems
 
 # Events in a chain, taken in turn: about four on average.
 SIZES = (4, 3, 4, 5)
+LONG_ROW = 6
 # Words of manner and framing, which link nothing.
 _EMPTY_WORDS = """
     cartoon large small big look looks looking stand standing sit sitting scene background begin begins continue
@@ -22,6 +24,9 @@ _EMPTY_WORDS = """
 _EMPTY = {stem(word) for word in _EMPTY_WORDS.split()}
 # An event's successor is often its effect, if the two share anything at all.
 NEXT_BONUS = 0.6
+ABOUT_CAUSES = ("causal", "goal", "hypothetical")
+_CLOSE_DISTANCES = ("short", "medium")
+_WIDE_DISTANCES = ("far", "medium", "far", "far", "medium")
 ANCHORS_TRIED = 6
 GOLDEN = (math.sqrt(5) - 1) / 2
 
@@ -30,6 +35,12 @@ GOLDEN = (math.sqrt(5) - 1) / 2
 class Plan:
     reasoning_type: str
     events: tuple[int, ...]
+
+
+class Shape(NamedTuple):
+    distance: str
+    size: int
+    in_a_row: bool
 
 
 class Planner:
@@ -46,36 +57,42 @@ class Planner:
         self._uses: Counter[int] = Counter()
         self._planned: set[tuple[int, ...]] = set()
 
-    def plans(self) -> Iterator[Plan]:
-        """Any 21 in a row cover each type at each distance, and any few are spread over the film."""
+    def plans(self, cautious: bool) -> Iterator[Plan]:
+        """Balanced over types and over distances, and any few in a row are spread over the film.
+
+        A small writer invents a cause for whatever it is shown. So a `cautious` plan asks about causes only
+        of events that follow one another, and gives the other types more of the long distances.
+        """
         offset, misses = self._random.random(), 0
+        distances = {True: cycle(_CLOSE_DISTANCES), False: cycle(_WIDE_DISTANCES if cautious else DISTANCES)}
         for turn in count():
-            place = (offset + turn * GOLDEN) % 1
-            chain = self._chain(place, DISTANCES[turn % len(DISTANCES)], SIZES[turn % len(SIZES)])
+            kind = REASONING_TYPES[(len(self._planned) + misses // len(DISTANCES)) % len(REASONING_TYPES)]
+            in_a_row = cautious and kind in ABOUT_CAUSES
+            distance = next(distances[in_a_row])
+            size = LONG_ROW if in_a_row and distance != "short" else SIZES[turn % len(SIZES)]
+            wanted = Shape(distance, size, in_a_row)
+            chain = self._chain((offset + turn * GOLDEN) % 1, wanted)
             misses = 0 if chain else misses + 1
-            if misses > 4 * len(DISTANCES):
+            if misses > len(REASONING_TYPES) * len(DISTANCES):
                 return
             if chain:
                 self._uses.update(chain)
                 self._planned.add(chain)
-                yield Plan(REASONING_TYPES[(len(self._planned) - 1) % len(REASONING_TYPES)], chain)
+                yield Plan(kind, chain)
 
-    def _chain(self, place: float, distance: str, size: int) -> tuple[int, ...] | None:
+    def _chain(self, place: float, wanted: Shape) -> tuple[int, ...] | None:
         """The best-linked new chain that has an event near `place`, a share of the way through the events."""
         nearest = sorted(range(len(self._events)), key=lambda at: abs(at - place * len(self._events)))
-        grown = [found for anchor in nearest[:ANCHORS_TRIED] if (found := self._grown(anchor, distance, size))]
+        grown = [found for anchor in nearest[:ANCHORS_TRIED] if (found := self._grown(anchor, wanted))]
         fresh = [(strength, chain) for strength, chain in grown if chain not in self._planned]
         return max(fresh)[1] if fresh else None
 
-    def _grown(self, anchor: int, distance: str, size: int) -> tuple[float, tuple[int, ...]] | None:
-        chain, links, strengths = [anchor], Counter[int](), []
-        while len(chain) < size:
+    def _grown(self, anchor: int, wanted: Shape) -> tuple[float, tuple[int, ...]] | None:
+        chain, links, strengths = [anchor], defaultdict[int, float](float), []
+        while len(chain) < wanted.size:
             for other, strength in self._links(chain[-1]).items():
                 links[other] += strength
-            texts = {self._events[at].text for at in chain}
-            fitting = [
-                at for at in links if self._events[at].text not in texts and self._distance([*chain, at]) == distance
-            ]
+            fitting = [at for at in links if self._fits(at, chain, wanted)]
             if not fitting:
                 break
             chain.append(max(fitting, key=lambda at: links[at] / (1 + self._uses[at] / 2)))
@@ -96,5 +113,12 @@ class Planner:
             other: strength + NEXT_BONUS * (abs(other - at) == 1) for other, strength in links.items() if other != at
         }
 
-    def _distance(self, chain: list[int]) -> str:
-        return distance_of([self._events[at] for at in chain], self._duration, *self._limits)
+    def _fits(self, at: int, chain: list[int], wanted: Shape) -> bool:
+        if wanted.in_a_row and at not in (min(chain) - 1, max(chain) + 1):
+            return False
+        events = [self._events[one] for one in (at, *chain)]
+        if events[0].text in (event.text for event in events[1:]):
+            return False
+        distance = distance_of(events, self._duration, *self._limits)
+        # Events in a row reach a distance only step by step.
+        return distance == wanted.distance or (wanted.in_a_row and distance == "short")

@@ -21,7 +21,7 @@ TOP_SCORE = 5
 PASS_FROM = 4
 MENDABLE = 2
 
-_UNSEEN = re.compile(
+UNSEEN = re.compile(
     r"\b(?:says?|said|hears?|heard|sounds?|noises?|music|dialogue|narrator|soundtrack|director|actor|actress|novel)\b",
     re.IGNORECASE,
 )
@@ -49,7 +49,7 @@ def checked_in_code(question: Record, film: Film) -> dict[str, Finding]:
     return {
         "character_agnostic": _names(question, evidence, film),
         "visually_identifiable": _free_of(
-            _UNSEEN, wording, "rests on {!r}, which cannot be seen", "Nothing in it needs sound."
+            UNSEEN, wording, "rests on {!r}, which cannot be seen", "Nothing in it needs sound."
         ),
         "video_grounded_framing": _framing(question["question"], wording),
         "completeness": Finding(TOP_SCORE, "It has evidence.")

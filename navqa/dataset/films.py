@@ -8,7 +8,7 @@ from navqa.dataset.names import describe_characters, names_in
 from navqa.errors import RecordError
 from navqa.media.video import Video
 from navqa.memory.catalogue import Catalogue
-from navqa.records import Record
+from navqa.records import Record, section
 from navqa.spans import Span
 from navqa.storage import FORMAT_VERSION, key_of
 from navqa.tasks import Task
@@ -71,7 +71,7 @@ class Films:
 
     def of_question(self, question: Record) -> Film:
         """The film that it was written from or, failing that, the store's of that name, or one with nothing known."""
-        source = question["source"] if isinstance(question.get("source"), dict) else {}
+        source = section(question, "source")
         film = self.stored(source.get("film")) or self.stored(
             (self._catalogue.latest(question["movie"]) or {}).get("film")
         )

@@ -7,6 +7,7 @@ from itertools import islice
 from pydantic import BaseModel, Field, ValidationError
 
 from navqa.dataset.chains import Planner
+from navqa.dataset.criteria import UNSEEN
 from navqa.dataset.evidence import FEWEST_EVENTS, as_evidence, unused_events, with_evidence
 from navqa.dataset.films import Film, Films
 from navqa.dataset.names import unnamed
@@ -22,9 +23,9 @@ from navqa.workspace import Workspace
 
 STAGE = "gen-qa"
 SECONDS_A_QUESTION = 144  # 50 for two hours
-FEWEST_QUESTIONS = 16
+FEWEST_QUESTIONS = 28
 # With fewer than this share written, a second round makes up for those that were dropped.
-ENOUGH_SHARE = 0.8
+ENOUGH_SHARE = 0.75
 REPLY_TOKENS = 400
 TWINS_FROM = 0.7
 
@@ -84,7 +85,11 @@ class Writer:
             self._films.save(film := Film.of_events(movie, events))
         duration = film.duration or 1
         count = count or default_count(duration)
-        plans = Planner(list(map(Span.of, events)), duration, self._settings, f"{seed} {movie}").plans()
+        # A question that rests on sound would only be dropped later.
+        events = [event for event in events if not UNSEEN.search(event["text"])] or events
+        plans = Planner(list(map(Span.of, events)), duration, self._settings, f"{seed} {movie}").plans(
+            not self._chat.strong
+        )
         common = {"movie": movie, "source": film.source} | {
             name: events[0][name] for name in ("shard",) if name in events[0]
         }

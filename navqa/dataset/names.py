@@ -83,7 +83,8 @@ def unnamed(text: str, looks: dict[str, str]) -> str:
 
 
 class Look(BaseModel):
-    description: str = Field(min_length=1, json_schema_extra={"pattern": r"^the( [a-z-]{1,14}){2,3}$"})
+    noun: str = Field(min_length=1, json_schema_extra={"pattern": "^[a-z]{2,14}$"})
+    adjective: str = Field(json_schema_extra={"pattern": "^[a-z-]{0,20}$"})
 
 
 def describe_characters(
@@ -95,17 +96,19 @@ def describe_characters(
         mentions = [shortened(text, 50) for text in texts if named_in(text, [name])][:MENTIONS_SHOWN]
         notes.append("\n".join([*([f"{name}: {known[name]}"] if known.get(name) else []), *mentions]))
     requests = [
-        Request((prompts.fill("describe_character", name=name, notes=about),), 40)
+        Request((prompts.fill("describe_character", name=name, notes=about),), 60)
         for name, about in zip(names, notes, strict=True)
     ]
     looks: dict[str, str] = {}
     for name, about, reply in zip(names, notes, (yield from chat.parsed(requests, Look)), strict=True):
-        # A small model embroiders, so only what the notes say of looks is kept.
-        *traits, kind = [word for word in words(reply.description) if word.title() not in names] or ["person"]
-        said = [
-            word for word in traits if word not in FUNCTION_WORDS and any(one.startswith(word) for one in words(about))
-        ]
-        look = " ".join([*said, "person" if kind in FUNCTION_WORDS else kind])
+        noun = next((word for word in reversed(words(reply.noun)) if word.title() not in names), "person")
+        adjective = " ".join(word for word in words(reply.adjective) if word.title() not in names)
+        if not (chat.strong or adjective in known.get(name, "").lower()):
+            # A small model picks a passing state, such as "unharmed". A word that the notes put before the name lasts.
+            epithet = re.search(rf"(?={_EPITHET} {re.escape(name)}\b)\w+ ([a-z-]+)", about)
+            adjective = epithet[1] if epithet else ""
+        stated = re.search(rf"\b(?:[Tt]he|[Aa]n?) ([a-z-]+ [a-z-]+)(?:,| named| called) {re.escape(name)}\b", about)
+        look = stated[1] if stated else f"{adjective} {noun}".strip()
         options = (
             f"the {order}{look}" for order in ("", "other ", "third ", *(f"{n}th " for n in range(4, len(names) + 4)))
         )

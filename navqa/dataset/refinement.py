@@ -11,8 +11,8 @@ from navqa.dataset.generation import REPLY_TOKENS, Written
 from navqa.dataset.names import unnamed
 from navqa.dataset.validation import Validator
 from navqa.models.requests import Request
-from navqa.records import ANSWER_FIELDS, RETRIEVAL_FIELDS, Record, as_question, without
-from navqa.stages import failed_stage, run_stage
+from navqa.records import ANSWER_FIELDS, RETRIEVAL_FIELDS, Record, as_question, section, without
+from navqa.stages import cause_of, failed_stage, run_stage
 from navqa.tasks import Task
 from navqa.text import one_line
 from navqa.workspace import Workspace
@@ -33,8 +33,7 @@ def refine(
     validator = refiner.validator
     for record in run_stage(STAGE, refiner.refined, questions, validator.chat.pace):
         if stage := failed_stage(record):
-            cause = record["error"].get("cause") if isinstance(record["error"], dict) else record["error"]
-            reject(record | {"rejected": f"{stage} failed: {cause}"})
+            reject(record | {"rejected": f"{stage} failed: {cause_of(record)}"})
         elif "rejected" in record:
             reject(record)
         else:
@@ -74,10 +73,10 @@ class Refiner:
         """Code applies each remedy that the validator gave. The model rewrites only for faults that have none."""
         film, chat = self.validator.films.of_question(question), self.validator.chat
         faults = [finding for name in CRITERIA if (finding := question["validation"][name])["score"] < PASS_FROM]
-        remedy = {name: value for finding in faults for name, value in finding.items()}
+        remedy: Record = {name: value for finding in faults for name, value in finding.items()}
         evidence = [one for at, one in enumerate(question.get("evidence") or []) if at not in remedy.get("drop", ())]
         evidence += remedy.get("add", [])
-        asked, answer = question["question"], remedy.get("answer", question["answer"])
+        asked, answer = str(question["question"]), str(remedy.get("answer", question["answer"]))
 
         if answer and (reasons := [finding["reason"] for finding in faults if finding.keys() == {"score", "reason"}]):
             events = "\n".join(f"{number}. {one.get('text') or ''}" for number, one in enumerate(evidence, start=1))
@@ -103,8 +102,7 @@ class Mended(Written):
 
 
 def _is_validated(question: Record) -> bool:
-    validation = question.get("validation")
-    return isinstance(validation, dict) and {*CRITERIA, "flags", "passed"} <= validation.keys()
+    return {*CRITERIA, "flags", "passed"} <= section(question, "validation").keys()
 
 
 def _faults(validation: Record) -> str:

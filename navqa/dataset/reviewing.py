@@ -66,4 +66,8 @@ def reviewed_by_claim(question: Record, film: Film, notes: Notes) -> Task[dict[s
         else:
             remedy = {"answer": up_to_doubt(by_sentence, holds)}
             findings["faithfulness"] = Finding(MENDABLE, f"The evidence does not show: {doubted[0].text}", remedy)
+    elif answerable and not (yield from notes.confirm(one_line(question["question"]), one_line(question["answer"]))):
+        findings["faithfulness"] = Finding(
+            0, "The events are true, but the evidence does not show that they answer it."
+        )
     return findings

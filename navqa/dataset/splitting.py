@@ -7,7 +7,7 @@ import orjson
 
 from navqa.dataset.statistics import sound_questions, stats, stats_text
 from navqa.errors import NavqaError
-from navqa.records import Record, without
+from navqa.records import Record, section, without
 from navqa.storage import key_of, write_atomically
 from navqa.tables import Cell, as_markdown
 
@@ -40,9 +40,7 @@ def _card(questions: list[Record], for_training: set[str], seed: int) -> str:
     films: dict[str, list[Cell]] = {}
     models: set[tuple[str, str]] = set()
     for question in questions:
-        source, validation = (
-            question[name] if isinstance(question.get(name), dict) else {} for name in ("source", "validation")
-        )
+        source, validation = section(question, "source"), section(question, "validation")
         side = "train" if question["movie"] in for_training else "test"
         films[question["movie"]] = [
             question["movie"],

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from navqa.errors import NavqaError, RecordError
 from navqa.messages import printable
-from navqa.records import DISTANCES, REASONING_TYPES, Record, as_question
+from navqa.records import DISTANCES, REASONING_TYPES, Record, as_question, section
 from navqa.stages import failed_stage
 from navqa.tables import as_text
 
@@ -38,9 +38,9 @@ def sound_questions(records: Iterable[Record]) -> list[Record]:
 def stats(records: Iterable[Record]) -> Record:
     questions = sound_questions(records)
     sizes = [len(question.get("evidence") or ()) for question in questions]
-    sources = {one["movie"]: one["source"] for one in questions if isinstance(one.get("source"), dict)}
+    sources = {one["movie"]: section(one, "source") for one in questions}
     minutes = [source["duration"] / 60 for source in sources.values() if source.get("duration")]
-    touched = defaultdict(set)
+    touched: dict[str, set[int]] = defaultdict(set)
     for question in questions:
         touched[question["movie"]].update(one["scene"] for one in question.get("evidence") or () if "scene" in one)
     coverage = [len(touched[movie]) / source["scenes"] for movie, source in sources.items() if source.get("scenes")]

@@ -1,7 +1,6 @@
 """`validate`: a score and a reason for each of six criteria (paper 3.4), and flags for questions that are too easy."""
 
 from collections.abc import Iterable, Iterator
-from statistics import fmean
 
 from navqa.dataset.criteria import PASS_FROM, checked_in_code
 from navqa.dataset.films import Films
@@ -17,8 +16,8 @@ from navqa.workspace import Workspace
 
 STAGE = "validate"
 GUESS_TOKENS = 32
-# The share of the answer's own words that makes a guess, or one event, as good as the answer.
-AS_GOOD_FROM = 0.75
+# The share of each claim's words that makes a guess, or one event, as good as the answer.
+AS_GOOD_FROM = 0.7
 
 
 def validate(questions: Iterable[Record], workspace: Workspace | None = None) -> Iterator[Record]:
@@ -59,7 +58,7 @@ class Validator:
         claims = reference_claims(asked, question["answer"])
 
         def gives_the_answer(text: str) -> bool:
-            return fmean(words_found(claim, text, asked) for claim in claims) >= AS_GOOD_FROM
+            return all(words_found(claim, text, asked) >= AS_GOOD_FROM for claim in claims)
 
         prompt = self._workspace.prompts.fill("answer_blind", question=asked, support="")
         length = GUESS_TOKENS * (4 if self.chat.strong else 1)

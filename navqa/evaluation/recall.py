@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from navqa.records import Record, spans_of
+from navqa.records import Record, section, spans_of
 from navqa.spans import Span, covered_seconds
 
 CUT_OFFS = (1, 4, 5, 10, 20)
@@ -27,11 +27,7 @@ def retrieval_figures(records: list[Record]) -> Record:
     if not pairs:
         return {}
     # A short film has fewer clips than were asked for.
-    asked = [
-        (record.get("retriever") or {}).get("top_k", 0)
-        for record in records
-        if isinstance(record.get("retriever"), dict)
-    ]
+    asked = [section(record, "retriever").get("top_k", 0) for record in records]
     deepest = max([*asked, *(len(hits) for _, hits in pairs)])
     figures: Record = {"n": len(pairs)}
     for k in sorted({deepest, *(k for k in CUT_OFFS if k < deepest)}):

@@ -1,7 +1,6 @@
 """The scorecard of one system: the paper's Tables 2 and 4, and what a reader must know to trust them."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from navqa.evaluation.estimates import (
 )
 from navqa.evaluation.recall import citation_figures, retrieval_figures
 from navqa.evaluation.rubric import DIMENSIONS, TOP_SCORE
-from navqa.records import REASONING_TYPES, Record
+from navqa.records import REASONING_TYPES, Record, section
 from navqa.stages import failed_stage
 
 _VERDICTS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -34,7 +33,7 @@ def scorecard(records: Iterable[Record]) -> Record:
 
 def counts(every: list[Record]) -> Record:
     scored = [record for record in every if record.get("scores") and not failed_stage(record)]
-    sizes = {_inner(one, "question_set", "hash"): _inner(one, "question_set", "size") or 0 for one in every}
+    sizes = {section(one, "question_set").get("hash"): section(one, "question_set").get("size") or 0 for one in every}
     return {
         "records": len(every),
         "scored": len(scored),
@@ -43,7 +42,7 @@ def counts(every: list[Record]) -> Record:
         "declined": sum(record.get("supported") is False for record in scored),
         "question_set_size": sum(sizes.values()),
         "judges": sorted({judge_name(record) for record in scored}),
-        "trained_on_movie": sum(bool(_inner(record, "reasoner", "trained_on_movie")) for record in scored),
+        "trained_on_movie": sum(bool(section(record, "reasoner").get("trained_on_movie")) for record in scored),
         "read_source_descriptions": sum(map(_read_its_source, scored)),
     }
 
@@ -73,7 +72,7 @@ def tables(scored: Sequence[Record], distances: Sequence[str | None]) -> tuple[R
 
 
 def judge_name(record: Record) -> str:
-    return f"{_inner(record, 'judge', 'model')}, rubric {_inner(record, 'judge', 'rubric')}"
+    return f"{section(record, 'judge').get('model')}, rubric {section(record, 'judge').get('rubric')}"
 
 
 def auc(right: np.ndarray, wrong: np.ndarray) -> float:
@@ -83,14 +82,9 @@ def auc(right: np.ndarray, wrong: np.ndarray) -> float:
     return float(below.mean() / 2 / len(wrong))
 
 
-def _inner(record: Record, field: str, name: str) -> Any:
-    """Other tools' records may use these field names for something else."""
-    return record[field].get(name) if isinstance(record.get(field), dict) else None
-
-
 def _read_its_source(record: Record) -> bool:
-    read = _inner(record, "reasoner", "descriptions")
-    return read is not None and read == _inner(record, "source", "descriptions")
+    read = section(record, "reasoner").get("descriptions")
+    return read is not None and read == section(record, "source").get("descriptions")
 
 
 def _agreement(scored: list[Record]) -> Record:

@@ -14,6 +14,7 @@ MAX_BYTES = 64 * 1024**2
 _TIME = r"(?:(\d+):)?(\d{1,2}):(\d{1,3})(?:[.,:](\d{1,6}))?"
 _TIMING = re.compile(rf"\s*{_TIME}\s*[-\u2013\u2014]+\s*>\s*{_TIME}(?:\s.*)?")
 _TIMING_LIKE = re.compile(r"\s*-?\d[\d:.,]*:.*-->|.*-->\s*\d+:")
+_ASS_COLUMNS = "layer,start,end,style,name,marginl,marginr,marginv,effect,text"
 _VOICE = re.compile(r"<v(?:\.[^ >]*)? ([^<>]+)>")
 _MARKUP = re.compile(r"</?(?:[biusvc]|font|ruby|rt|lang|span|br)\b[^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}", re.IGNORECASE)
 
@@ -34,31 +35,45 @@ def plain(text: str) -> str:
 
 
 def _ass_cues(text: str, path: Path) -> list[Span]:
-    import pysubs2
+    """pysubs2 ignores the Format line, and silently loses the text of a file with other columns."""
+    columns, cues = _ASS_COLUMNS.split(","), []
+    for number, line in enumerate(text.splitlines(), start=1):
+        kind, _, rest = (part.strip() for part in line.partition(":"))
+        if kind.lower() == "format" and rest.lower().endswith("text"):
+            columns = rest.lower().replace(" ", "").split(",")
+        elif kind.lower() == "dialogue":
+            cells = dict(zip(columns, rest.split(",", len(columns) - 1), strict=False))
+            start, end = (re.fullmatch(_TIME, cells.get(edge, "").strip()) for edge in ("start", "end"))
+            if not (start and end and "text" in cells):
+                raise RecordError(f"{path} line {number}: not a Dialogue line of {', '.join(columns)}")
+            is_drawing = re.search(r"\{[^}]*\\p[1-9]", cells["text"])
+            said = "" if is_drawing else re.sub(r"\\[Nnh]", " ", re.sub(r"\{[^{}]*}", "", cells["text"]))
+            cues.append(
+                _cue(_seconds(*start.groups()), _seconds(*end.groups()), one_line(said), f"{path} line {number}")
+            )
+    return cues
 
-    try:
-        events = pysubs2.SSAFile.from_string(text, format_="ssa" if "[v4 styles]" in text.lower() else "ass")
-    except (pysubs2.Pysubs2Error, ValueError, KeyError) as error:
-        raise RecordError(f"{path}: not valid ASS ({error})") from None
-    return [Span(max(0, one.start / 1000), one.end / 1000, one_line(one.plaintext)) for one in events if one.is_text]
+
+def _cue(start: float, end: float, text: str, origin: str) -> Span:
+    if end < start:
+        raise RecordError(f"{origin}: the cue ends before it starts")
+    return Span(start, end, text)
 
 
 def _arrow_cues(text: str, path: Path) -> list[Span]:
     """SRT and WebVTT. pysubs2 would fold a cue with a damaged time into the one before, and names no line."""
-    cues: list[tuple[float, float, list[str]]] = []
+    cues: list[tuple[Span, list[str]]] = []
     for number, line in enumerate(text.splitlines(), start=1):
         if timing := _TIMING.fullmatch(line):
-            start, end = _seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])
-            if end < start:
-                raise RecordError(f"{path} line {number}: the cue ends before it starts")
             if cues:
-                _drop_identifier(cues[-1][2])
-            cues.append((start, end, []))
+                _drop_identifier(cues[-1][1])
+            times = _seconds(*timing.groups()[:4]), _seconds(*timing.groups()[4:])
+            cues.append((_cue(*times, "", f"{path} line {number}"), []))
         elif _TIMING_LIKE.match(line):
             raise RecordError(f"{path} line {number}: {line.strip()[:60]!r} is not a pair of times")
         elif cues:
-            cues[-1][2].append(line.strip())
-    return [Span(start, end, _cue_text(lines)) for start, end, lines in cues]
+            cues[-1][1].append(line.strip())
+    return [Span(cue.start, cue.end, _cue_text(lines)) for cue, lines in cues]
 
 
 def _seconds(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:

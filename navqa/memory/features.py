@@ -12,7 +12,7 @@ STRIDE = 6
 # How much a change in the pixels counts beside a change in the features.
 PIXEL_WEIGHT = 2.0
 SAME_PIXELS = 0.002
-# Keeps a clip's mean at cosine 0.99 to that of all its frames; see docs/performance.md.
+# Keeps a clip's mean at cosine 0.99 to that of all its frames; see docs/benchmarks.md.
 RISK_ALLOWED = 0.022
 SPLITS_AT_ONCE = 2
 
@@ -25,7 +25,7 @@ def clip_features(
     A few frames are encoded, then more wherever two neighbours differ most. Each of the others is a blend
     of the encoded frames on either side, weighted by which it looks like.
     """
-    thumbnails = np.stack([np.ravel(frame.resize((16, 16), Image.Resampling.BOX)) / 255 for frame in frames])
+    thumbnails = np.stack([np.asarray(frame.resize((16, 16), Image.Resampling.BOX)).ravel() / 255 for frame in frames])
     unlike = np.sqrt(((thumbnails[:, None] - thumbnails[None]) ** 2).mean(-1))
     known: dict[int, np.ndarray] = {}
     wanted = sorted({*range(0, len(frames), STRIDE), len(frames) - 1})

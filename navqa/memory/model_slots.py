@@ -1,6 +1,6 @@
 """Narrative slots as in the paper (equation 1): a model sees each clip in turn, and picks a slot or opens one."""
 
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import Field, create_model
 
@@ -8,7 +8,7 @@ from navqa.media.video import Video
 from navqa.memory.memory import Clip, sampled_seconds
 from navqa.messages import track
 from navqa.models.chat import Chat
-from navqa.models.requests import Request
+from navqa.models.requests import Request, one_of
 from navqa.prompting import Prompts
 from navqa.spans import spread
 from navqa.tasks import run
@@ -48,6 +48,5 @@ def assign_slots(
 
 
 def _choice_among(count: int) -> Any:
-    numbers: Any = tuple(range(count + 1))
     title = Field("", json_schema_extra={"maxLength": 60})
-    return create_model("Choice", slot=(Literal[numbers], ...), title=(str, title))
+    return create_model("Choice", slot=(one_of(range(count + 1)), ...), title=(str, title))

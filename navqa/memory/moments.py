@@ -32,7 +32,7 @@ class Moment(NamedTuple):
 
 
 def is_blank(frame: Image.Image) -> bool:
-    return float(np.std(frame.resize((64, 36), Image.Resampling.BOX).convert("L"))) < BLANK_BELOW
+    return float(np.asarray(frame.resize((64, 36), Image.Resampling.BOX).convert("L")).std()) < BLANK_BELOW
 
 
 def telling_moments(vectors: np.ndarray, blank: list[bool], encoded: list[int], most: int) -> list[Moment]:

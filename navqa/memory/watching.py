@@ -55,9 +55,9 @@ class Watcher:
             self._sightings_key = key_of(video.fingerprint, self.describer.backend.identity, self._prompt, shown)
 
     def watch(self, title: str) -> list[Sighting]:
-        left = [clip for clip in self._clips if not self._is_done(clip)]
+        left = {clip for clip in self._clips if not self._is_done(clip)}
         if left:
-            frames = self._video.frames([second for clip in left for second in sampled_seconds(clip)])
+            frames = self._video.frames([second for clip in sorted(left) for second in sampled_seconds(clip)])
             # Finished clips keep their places, so that a resumed run forms the same batches.
             tasks = (self._begin(clip, frames) if clip in left else finished(None) for clip in self._clips)
             for _ in track(run_all(tasks, self._pace()), title, len(self._clips)):

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from navqa.errors import RecordError
 from navqa.tasks import Pace
@@ -68,6 +68,11 @@ class Abilities:
     context_tokens: int
     max_images: int
     tokens_per_image: int
+
+
+def one_of(numbers: range) -> Any:
+    """The type of a reply's field that must be one of these numbers."""
+    return Literal.__getitem__(tuple(numbers))
 
 
 class TransientError(RecordError):

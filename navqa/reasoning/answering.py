@@ -8,7 +8,7 @@ from navqa.reasoning.briefing import Briefer, Briefing, SelfJudgedReply
 from navqa.reasoning.checking import AnswerCheck
 from navqa.reasoning.citing import Sources, citations
 from navqa.reasoning.evidence import Exhibit
-from navqa.records import ANSWER_FIELDS, Record, spans_of, without
+from navqa.records import ANSWER_FIELDS, Record, section, spans_of, without
 from navqa.stages import run_stage
 from navqa.storage import key_of
 from navqa.tasks import Pace, Task
@@ -83,7 +83,7 @@ class Answerer:
         settings, prompts = self._workspace.settings, self._workspace.prompts
         used = {
             "model": self._briefer.chat.name,
-            "method": (briefing.question.get("retriever") or {}).get("method", settings.method),
+            "method": section(briefing.question, "retriever").get("method", settings.method),
             "check": settings.check,
             "prompt": key_of([prompts.text(name) for name in ("reasoner", "evidence", briefing.prompt)])[:12],
             "frames": sum(exhibit.picture is not None for exhibit in briefing.exhibits),

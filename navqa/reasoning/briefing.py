@@ -92,7 +92,8 @@ class Briefer:
 
         prompts = self._workspace.prompts
         shown = opening(exhibits, prompts, self._in_steps, self.chat.strong) if exhibits else ()
-        name, shape, support = "answer_plain" if exhibits else "answer_blind", None, ""
+        name, support = "answer_plain" if exhibits else "answer_blind", ""
+        shape: type[Reply] | None = None
         if exhibits and self._in_steps:
             name, shape = "answer", Reply
             if self._settings.check and self.chat.strong:

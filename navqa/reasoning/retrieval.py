@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import Any, Literal
+from types import GenericAlias
+from typing import Any
 
 import numpy as np
 from pydantic import Field, create_model
@@ -11,10 +12,10 @@ from navqa.errors import UsageError
 from navqa.memory.catalogue import Catalogue
 from navqa.memory.library import OPEN_AT_ONCE, Library
 from navqa.memory.memory import Memory
-from navqa.models.requests import Request
+from navqa.models.requests import Request, one_of
 from navqa.reasoning.scoring import clip_scores, final_scores
 from navqa.reasoning.search import Query, Search
-from navqa.reasoning.story import story_scores
+from navqa.reasoning.story import Norms, norms_of, signals_of, story_scores
 from navqa.records import ANSWER_FIELDS, RETRIEVAL_FIELDS, Record, as_question, spans_of, without
 from navqa.spans import distance_of, spread
 from navqa.stages import run_stage
@@ -45,11 +46,20 @@ def search_library(text: str, workspace: Workspace | None = None) -> Record:
     entries = Catalogue(workspace.store).entries()
     if not entries:
         raise UsageError(f"no memories in {workspace.store.root}; run build-memory first")
-    hits = []
-    for entry in entries:
-        _, search = retriever.open({"question": text, "movie": entry["movie"], "memory": entry["memory"]})
-        found = run(retriever.hits(text, search))
-        hits += [{"movie": entry["movie"], "memory": entry["memory"], **hit} for hit in found]
+    if workspace.settings.method not in ("story", "nara"):
+        raise UsageError("a search of every movie takes method story or nara")
+
+    def searches() -> Iterator[Search]:
+        return (
+            retriever.open({"question": text} | {name: one[name] for name in ("movie", "memory")})[1] for one in entries
+        )
+
+    norms = norms_of(signals_of(search, run(search.query(text))) for search in searches())
+    hits = [
+        {"movie": entry["movie"], "memory": entry["memory"], **hit}
+        for entry, search in zip(entries, searches(), strict=True)
+        for hit in run(retriever.hits(text, search, norms))
+    ]
     hits.sort(key=lambda hit: -hit["score"])
     return {"question": text, "retrieved": hits[: workspace.settings.top_k]}
 
@@ -90,13 +100,13 @@ class Retriever:
         hits = yield from self.hits(question["question"], search)
         return without(question, ANSWER_FIELDS) | {"retrieved": hits, "retriever": used}
 
-    def hits(self, text: str, search: Search) -> Task[list[Record]]:
+    def hits(self, text: str, search: Search, norms: Norms | None = None) -> Task[list[Record]]:
         settings = self._settings
         if settings.method == "titles":
             return (yield from self._by_titles(text, search))
         query = yield from search.query(text, with_text=settings.method == "story")
         if settings.method == "story":
-            scores, parts = story_scores(search, query)
+            scores, parts = story_scores(search, query, norms=norms)
         else:
             z = clip_scores(query.for_moments, search.means)
             scores = final_scores(z, search.slots, settings.alpha, settings.slot_weight)
@@ -108,9 +118,9 @@ class Retriever:
         titles, top_k = search.memory.titles, self._settings.top_k
         listed = "\n".join(f"{number}. {title}" for number, title in enumerate(titles, start=1))
         prompt = self._workspace.prompts.fill("choose_slots", slots=listed, most=SLOTS_CHOSEN, question=text)
-        numbers: Any = tuple(range(1, len(titles) + 1))
-        chosen_field = Field(min_length=1, json_schema_extra={"maxItems": SLOTS_CHOSEN})
-        shape: Any = create_model("Choice", storylines=(list[Literal[numbers]], chosen_field))
+        numbers: Any = GenericAlias(list, one_of(range(1, len(titles) + 1)))
+        bounds = Field(min_length=1, json_schema_extra={"maxItems": SLOTS_CHOSEN})
+        shape: Any = create_model("Choice", storylines=(numbers, bounds))
         [choice] = yield from self._workspace.chat(self._settings.reasoner).parsed([Request((prompt,), 60)], shape)
         hits: list[Record] = []
         for place, number in enumerate(dict.fromkeys(choice.storylines)):

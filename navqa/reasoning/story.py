@@ -5,11 +5,12 @@ own storyline, however far apart in the film, so the chance is then shared out a
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from navqa.reasoning.scoring import standardised
 from navqa.reasoning.search import Query, Search
 
 REACH = 4
@@ -22,10 +23,10 @@ class Weights:
     meaning: float = 1.0
     sentence: float = 0.5
     frames: float = 1.0
-    best_frame: float = 1.0
+    best_frame: float = 0.5
     # A small describer's captions say less than people's words do.
-    stills: float = 0.5
-    sharpness: float = 1.25
+    stills: float = 0.3
+    sharpness: float = 1.0
     # The share of a clip's chance that goes one step back and on along its storyline.
     back: float = 0.4
     on: float = 0.4
@@ -35,14 +36,33 @@ class Weights:
 WEIGHTS = Weights()
 
 
-def story_scores(search: Search, query: Query, weights: Weights = WEIGHTS) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+# The mean and spread of each signal.
+Norms = dict[str, tuple[float, float]]
+
+
+def norms_of(signal_sets: Iterable[dict[str, np.ndarray]]) -> Norms:
+    """Taken over several films, they make scores that can be compared from one film to another."""
+    pooled: dict[str, list[np.ndarray]] = defaultdict(list)
+    for signals in signal_sets:
+        for name, signal in signals.items():
+            pooled[name].append(signal)
+    joined = {name: np.concatenate(parts) for name, parts in pooled.items()}
+    return {name: (float(signal.mean()), max(float(signal.std()), 1e-6)) for name, signal in joined.items()}
+
+
+def story_scores(
+    search: Search, query: Query, weights: Weights = WEIGHTS, norms: Norms | None = None
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Each clip's score, and the parts that explain it."""
-    signals = _signals(search, query)
+    signals = signals_of(search, query)
+    norms = norms or norms_of([signals])
     shares = {name: getattr(weights, name) for name in signals}
     if search.memory.manifest["stills"] and not search.memory.script.dialogue:
         shares |= {name: shares[name] * weights.stills for name in shares.keys() - {"frames", "best_frame"}}
     total = sum(shares.values())
-    parts = {name: shares[name] / total * standardised(signal) for name, signal in signals.items()}
+    parts = {
+        name: shares[name] / total * (signal - norms[name][0]) / norms[name][1] for name, signal in signals.items()
+    }
     match = sum(parts.values(), np.zeros(len(search.clips))) - weights.credits * _credit_shares(search, query.text)
     chance = np.exp(weights.sharpness * (match - match.max()))
     chance /= chance.sum()
@@ -53,7 +73,7 @@ def story_scores(search: Search, query: Query, weights: Weights = WEIGHTS) -> tu
     }
 
 
-def _signals(search: Search, query: Query) -> dict[str, np.ndarray]:
+def signals_of(search: Search, query: Query) -> dict[str, np.ndarray]:
     signals = {}
     if search.has_text:
         assert query.for_text is not None

@@ -15,6 +15,7 @@ ENTAILED_FROM = 0.9
 # Log-odds of yes. A small model leans to no, so the lines lie below zero; docs/answering.md has the method.
 BORNE_OUT_FROM = -2.0
 ANSWERABLE_FROM = -4.0
+CONFIRMED_FROM = -1.2
 YES_NO_TOKENS = 8
 _TAKES_FOR_GRANTED = re.compile(r"(?:why|how|what|where|when)\b", re.IGNORECASE)
 
@@ -27,15 +28,14 @@ class Notes:
     chat: Chat
     workspace: Workspace
 
-    def odds(self, prompt: str, slot: str, values: list[str]) -> Task[list[float]]:
-        prompts = self.workspace.prompts
-        asked = [(*self.shown, prompts.fill(prompt, **{slot: value})) for value in values]
-        system = prompts.text("reasoner")
-        return self.chat.odds([Request(parts, YES_NO_TOKENS, system, shared_parts=len(self.shown)) for parts in asked])
-
     def can_answer(self, question: str) -> Task[bool]:
-        [odds] = yield from self.odds("check_question", "question", [question])
+        [odds] = yield from self._odds("check_question", [{"question": question}])
         return odds >= ANSWERABLE_FROM
+
+    def confirm(self, question: str, answer: str) -> Task[bool]:
+        """True events can still be the wrong answer, or be joined by a cause that is not there."""
+        [odds] = yield from self._odds("check_answer", [{"question": question, "answer": answer}])
+        return odds >= CONFIRMED_FROM
 
     def bear_out(self, claims: list[Claim], sources: Sources, question: str) -> Task[dict[Claim, bool]]:
         """Whether each claim holds.
@@ -58,10 +58,16 @@ class Notes:
         entailed = {claim for claim, found in zip(sourced, verdicts, strict=True) if found.entailed >= ENTAILED_FROM}
         # Captions of stills show no acts or motives, so only what they say outright may be repeated.
         doubtful = [claim for claim in events if claim not in entailed and not (claim.is_guess or sources.only_stills)]
-        odds = yield from self.odds("check_claim", "claim", [claim.statement for claim in doubtful])
+        odds = yield from self._odds("check_claim", [{"claim": claim.statement} for claim in doubtful])
         holds = {claim: claim in entailed or claim not in events for claim in claims}
         for claim, value in zip(doubtful, odds, strict=True):
             # A clause that only repeats what the question takes for granted is held to the question's own line.
             granted = _TAKES_FOR_GRANTED.match(question) and set(stems(claim.text)) <= asked
             holds[claim] = value >= (ANSWERABLE_FROM if granted else BORNE_OUT_FROM)
         return holds
+
+    def _odds(self, prompt: str, fillings: list[dict[str, str]]) -> Task[list[float]]:
+        prompts = self.workspace.prompts
+        asked = [(*self.shown, prompts.fill(prompt, **slots)) for slots in fillings]
+        system = prompts.text("reasoner")
+        return self.chat.odds([Request(parts, YES_NO_TOKENS, system, shared_parts=len(self.shown)) for parts in asked])

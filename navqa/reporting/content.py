@@ -19,7 +19,7 @@ from navqa.memory.memory import Memory
 from navqa.messages import say, track
 from navqa.records import Record, as_question, cited_moments, spans_of, tidy
 from navqa.spans import CLIP_SECONDS, Span
-from navqa.stages import failed, failed_stage
+from navqa.stages import cause_of, failed, failed_stage
 from navqa.storage import key_of
 from navqa.workspace import Workspace
 
@@ -56,14 +56,21 @@ def page_content(records: Iterable[Record], workspace: Workspace, folder: Path |
     step = next((step for step in STEPS if seconds / step <= THUMBNAILS), CLIP_SECONDS)
 
     asked = [row for row in rows if "question" in row]
-    questions = [_question(row) | {"film": places[row["movie"], row.get("memory")]} for row in asked]
+    questions: list[Record] = [_question(row) | {"film": places[row["movie"], row.get("memory")]} for row in asked]
     films = []
     for (movie, _), memory in track(list(memories.items()), "drawing films"):
         reach = max(
             (span[1] for one in questions if one["movie"] == movie for span in one["evidence"] + one["cited"]),
             default=1,
         )
-        film = {"movie": movie, "duration": reach, "slots": [], "titles": [], "descriptions": [], "dialogue": []}
+        film: Record = {
+            "movie": movie,
+            "duration": reach,
+            "slots": [],
+            "titles": [],
+            "descriptions": [],
+            "dialogue": [],
+        }
         films.append(
             film | (_film(memory) | _pictures(movie, memory, library, step, folder, workspace) if memory else {})
         )
@@ -102,10 +109,9 @@ def _triples(spans: list[Span]) -> list[list]:
 
 def _question(record: Record) -> Record:
     scores = [score for score in (record.get("scores") or {}).values() if score is not None]
-    error = record.get("error")
     return {name: record.get(name) for name in _SHOWN_FIELDS} | {
         "score": fmean(scores) if scores else None,
-        "error": error.get("cause") if isinstance(error, dict) else error,
+        "error": cause_of(record) if failed_stage(record) else None,
         "retrieved": _triples(spans_of(record, "retrieved")),
         "cited": _triples(cited_moments(record)),
         "evidence": _triples(spans_of(record, "evidence")),
