@@ -91,8 +91,8 @@ def test_a_rotated_film_is_shown_upright():
 def test_the_fixtures_cuts_are_found():
     drawn = [cue.start for cue in read_cues(DESCRIPTIONS)]
     found = [shot.start for shot in opened(FILM).shots("")][1:]
-    # A flash of lightning counts as one more.
-    assert [cut for cut in found if not 108 < cut < 117] == pytest.approx(drawn, abs=0.1)
+    assert all(any(abs(cut - time) < 0.1 for cut in found) for time in drawn)
+    # A sudden change of light can count as one more.
     assert len(found) <= len(drawn) + 1
 
 

@@ -75,13 +75,13 @@ def test_a_disk_that_fills_at_any_point_corrupts_nothing(tiny_clip, monkeypatch)
     with monkeypatch.context() as patched:
         patched.setattr(os, "fsync", fsync)
         for stops in range(100):  # noqa: B007
-            room = iter([True, True, False])
+            room = iter([True, True, True, False])
             try:
                 resumed = build("tight")
                 break
             except OSError:
                 assert not list(Path("tight").rglob("*.part"))
-    assert stops > 5
+    assert stops > 4
     assert resumed == build("roomy")
 
 

@@ -52,11 +52,12 @@ def test_the_loss_covers_only_the_reply(tiny):
 
 @pytest.mark.parametrize(("method", "full"), [("story", False), ("uniform", True)])
 def test_the_qwen_path_trains_saves_loads_and_answers(tiny, method, full):
-    recipe = Recipe(learning_rate=0.01, full=full)
+    recipe = Recipe(learning_rate=0.001, full=full)
     record = navqa.train(ASKED[:6], "tuned", tiny(method=method), validation=ASKED[6:], recipe=recipe)
     assert record["validation_loss"] < record["validation_loss_before"]
     tuned = tiny(reasoner="./tuned", reply="plain", check=False)
     seen, unseen = navqa.answer([ASKED[0], ABOUT_TEXT[0]], tuned)
+    assert (seen.get("error"), unseen.get("error")) == (None, None)
     assert (seen["reasoner"]["trained_on_movie"], unseen["reasoner"]["trained_on_movie"]) == (True, False)
     assert seen["reasoner"]["frames"] == 2
 

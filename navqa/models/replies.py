@@ -25,6 +25,14 @@ class Vocabulary:
         return from_tokenizer(self.tokenizer, eos_token=self.stop_tokens[0])
 
 
+def _closed(schema: Any) -> Any:
+    """JSON Schema allows keys that it does not list, and a small model would go on adding them."""
+    if not isinstance(schema, dict):
+        return schema
+    closing = {"additionalProperties": False} if schema.get("type") == "object" else {}
+    return {name: _closed(part) for name, part in schema.items()} | closing
+
+
 class Reply:
     def __init__(self, request: Request, vocabulary: Vocabulary) -> None:
         self._request = request
@@ -41,7 +49,7 @@ class Reply:
             from llguidance import LLMatcher
 
             layout: Any = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": "}
-            grammar = LLMatcher.grammar_from_json_schema(self._request.schema, overrides=layout)
+            grammar = LLMatcher.grammar_from_json_schema(_closed(self._request.schema), overrides=layout)
             self._matcher = LLMatcher(self._vocabulary.grammar_tokenizer, grammar, log_level=0)
 
     def forced(self) -> list[int]:
