@@ -29,6 +29,7 @@ def without(**zeroed: float) -> Scorer:
 SCORERS: dict[str, Scorer] = {
     "story": without(),
     "nara": lambda search, query: final_scores(clip_scores(query.for_moments, search.means), search.slots, 0.5, 0.5),
+    "nara, lambda 0": lambda search, query: clip_scores(query.for_moments, search.means),
     "BM25": lambda search, query: search.clip_words.scores(query.text),
     "text encoder": lambda search, query: search.text_scores(query.for_text),
     "story without words": without(words=0),

@@ -122,7 +122,7 @@ def test_questions_are_balanced_seeded_and_rest_on_real_linked_events():
     questions = list(navqa.gen_qa(events, workspace, seed=1))
     assert questions == list(navqa.gen_qa(events, workspace, seed=1)) != list(navqa.gen_qa(events, workspace, seed=2))
     figures = navqa.stats(questions)
-    assert 21 <= figures["questions"] <= 28
+    assert 24 <= figures["questions"] <= 32
     assert min(*figures["by_type"].values(), *figures["by_distance"].values()) >= 1
     real = {(event["id"], event["start"], event["end"], event["text"]) for event in events}
     for question in questions:

@@ -23,7 +23,7 @@ from navqa.workspace import Workspace
 
 STAGE = "gen-qa"
 SECONDS_A_QUESTION = 144  # 50 for two hours
-FEWEST_QUESTIONS = 28
+FEWEST_QUESTIONS = 32
 # With fewer than this share written, a second round makes up for those that were dropped.
 ENOUGH_SHARE = 0.75
 REPLY_TOKENS = 400

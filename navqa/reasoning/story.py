@@ -7,7 +7,7 @@ own storyline, however far apart in the film, so the chance is then shared out a
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -58,6 +58,8 @@ def story_scores(
     norms = norms or norms_of([signals])
     shares = {name: getattr(weights, name) for name in signals}
     if search.memory.manifest["stills"] and not search.memory.script.dialogue:
+        # Slots made from stills group settings, not stories, and following them measured worse.
+        weights = replace(weights, back=0, on=0)
         shares |= {name: shares[name] * weights.stills for name in shares.keys() - {"frames", "best_frame"}}
     total = sum(shares.values())
     parts = {
