@@ -175,6 +175,15 @@ def test_the_default_precision_keeps_the_frame_encoders_vectors():
     assert np.argmax(quick.frame_encoder().frames(frames) @ exact.frame_encoder().queries(["a lighthouse"])[0]) == 2
 
 
+def test_whisper_hears_no_words_in_a_tune():
+    from navqa.models.speech import Transcriber
+
+    workspace, seconds = navqa.Workspace(), np.arange(12 * 16_000) / 16_000
+    tune = 0.2 * np.sin(2 * np.pi * seconds * np.take([262, 330, 392, 523], (2 * seconds).astype(int) % 4))
+    transcriber = Transcriber(workspace.checkpoint("hf:openai/whisper-tiny"), workspace.hardware)
+    assert transcriber.lines(tune.astype(np.float32), 16_000) == []
+
+
 def test_the_paper_profile_runs_on_a_tiny_model_of_its_architecture(tiny_qwen, tiny_clip):
     workspace = navqa.Workspace(
         profile="paper", frame_encoder=tiny_clip, describer=tiny_qwen, reasoner=tiny_qwen, reply="plain"

@@ -15,6 +15,8 @@ from navqa.spans import Span
 from navqa.text import one_line, words
 
 NO_SPEECH_ABOVE = 0.5
+NO_SPEECH_ABOVE_IF_UNPLACED = 0.03
+LANGUAGE_KNOWN_FROM = 0.7
 UNSURE_BELOW = -0.7  # the mean log-probability of a line's tokens
 LOOPING_ABOVE = 2.4  # how well the text compresses
 MAX_TOKENS = 220
@@ -39,8 +41,7 @@ class Transcriber:
             features = self._processor(samples, sampling_rate=rate, return_tensors="pt")["input_features"]
             heard = model.get_encoder()(features.to(model.device, model.dtype))
             opening = torch.tensor([[config.decoder_start_token_id]], device=model.device)
-            first = model(encoder_outputs=heard, decoder_input_ids=opening).logits[0, -1].float().softmax(-1)
-            if first[config.no_timestamps_token_id - 1] > NO_SPEECH_ABOVE:
+            if not self._is_speech(model(encoder_outputs=heard, decoder_input_ids=opening).logits[0, -1].float()):
                 return []
             made = model.generate(
                 encoder_outputs=heard,
@@ -56,6 +57,14 @@ class Transcriber:
                 for scores, token in zip(made.scores, tokens, strict=True)
             ]
             return self._trusted_lines(tokens, chances, len(samples) / rate)
+
+    def _is_speech(self, logits: torch.Tensor) -> bool:
+        """From the first token. Over music Whisper seldom says "no speech" outright, but cannot name the language."""
+        config = self._model.generation_config
+        no_speech = logits.softmax(-1)[config.no_timestamps_token_id - 1]
+        languages = list((getattr(config, "lang_to_id", None) or {}).values())
+        unplaced = bool(languages) and logits[languages].softmax(-1).max() < LANGUAGE_KNOWN_FROM
+        return bool(no_speech <= (NO_SPEECH_ABOVE_IF_UNPLACED if unplaced else NO_SPEECH_ABOVE))
 
     def _trusted_lines(self, tokens: list[int], chances: list[float], length: float) -> list[Span]:
         first_stamp = self._model.generation_config.no_timestamps_token_id + 1
