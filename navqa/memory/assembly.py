@@ -16,7 +16,7 @@ from navqa.workspace import Workspace
 
 TEXTS_AT_ONCE = 256
 # Part of a memory's key: raise it when cluster_slots changes what it finds.
-CLUSTERING_VERSION = 1
+CLUSTERING_VERSION = 2
 
 
 @dataclass(frozen=True)

@@ -26,10 +26,10 @@ class Weights:
     best_frame: float = 0.5
     # A small describer's captions say less than people's words do.
     stills: float = 0.3
-    sharpness: float = 1.0
+    sharpness: float = 1.5
     # The share of a clip's chance that goes one step back and on along its storyline.
-    back: float = 0.4
-    on: float = 0.4
+    back: float = 0.45
+    on: float = 0.5
     credits: float = 3.0
 
 
@@ -60,7 +60,9 @@ def story_scores(
     if search.memory.manifest["stills"] and not search.memory.script.dialogue:
         # Slots made from stills group settings, not stories, and following them measured worse.
         weights = replace(weights, back=0, on=0)
-        shares |= {name: shares[name] * weights.stills for name in shares.keys() - {"frames", "best_frame"}}
+        shares |= {name: shares[name] * weights.stills for name in shares.keys() & {"words", "meaning"}}
+        # One caption alone is too often wrong.
+        shares["sentence"] = 0
     total = sum(shares.values())
     parts = {
         name: shares[name] / total * (signal - norms[name][0]) / norms[name][1] for name, signal in signals.items()
