@@ -38,6 +38,7 @@ SCORERS: dict[str, Scorer] = {
     "story without clip means": without(frames=0),
     "story without best frame": without(best_frame=0),
     "story without storylines": without(back=0, on=0),
+    "story without the lean of why": without(why=1),
     "story without the credits rule": without(credits=0),
 }
 

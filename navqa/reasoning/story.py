@@ -14,6 +14,7 @@ import numpy as np
 from navqa.reasoning.search import Query, Search
 
 REACH = 4
+_ASKS_FOR_A_CAUSE = re.compile(r"\b(?:why|what (?:cause[sd]|leads|led))\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Weights:
     # The share of a clip's chance that goes one step back and on along its storyline.
     back: float = 0.45
     on: float = 0.5
+    # A "why" question names the effect, so this much more goes back towards the cause, and less goes on.
+    why: float = 1.6
     credits: float = 3.0
 
 
@@ -70,7 +73,8 @@ def story_scores(
     match = sum(parts.values(), np.zeros(len(search.clips))) - weights.credits * _credit_shares(search, query.text)
     chance = np.exp(weights.sharpness * (match - match.max()))
     chance /= chance.sum()
-    shared = _shared_along_storylines(chance, search.slots, weights)
+    backwards = weights.why if _ASKS_FOR_A_CAUSE.search(query.text) else 1.0
+    shared = _shared_along_storylines(chance, search.slots, weights, backwards)
     scores = np.log(chance + shared + 1e-300) / weights.sharpness
     return scores - scores.max() + match.max(), parts | {
         "storyline": scores - np.log(chance + 1e-300) / weights.sharpness
@@ -96,12 +100,12 @@ def _credit_shares(search: Search, question: str) -> np.ndarray:
     return np.zeros(len(search.clips)) if asked_about else search.credit_shares
 
 
-def _shared_along_storylines(chance: np.ndarray, slots: np.ndarray, weights: Weights) -> np.ndarray:
+def _shared_along_storylines(chance: np.ndarray, slots: np.ndarray, weights: Weights, backwards: float) -> np.ndarray:
     shared = np.zeros_like(chance)
     for slot in np.unique(slots):
         chain = np.flatnonzero(slots == slot)
         own = chance[chain]
         for steps in range(1, min(REACH + 1, len(chain))):
-            shared[chain[:-steps]] += weights.back**steps * own[steps:]
-            shared[chain[steps:]] += weights.on**steps * own[:-steps]
+            shared[chain[:-steps]] += weights.back**steps * own[steps:] * backwards
+            shared[chain[steps:]] += weights.on**steps * own[:-steps] / backwards
     return shared
