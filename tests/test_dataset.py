@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 import navqa
 from navqa.dataset.criteria import CRITERIA
 from navqa.dataset.names import names_in, unnamed
+from navqa.dataset.threads import threads_of
+from navqa.dataset.wording import held_to
 from navqa.errors import RecordError
 from navqa.models.requests import Completion
+from navqa.storage import key_of
 from tests.scripted import ScriptedBackend, scripted, text_of
 from tests.support import DESCRIPTIONS, FILM, parsed
 
@@ -41,7 +44,7 @@ def writer(request):
     fields, prompt = list((request.schema or {}).get("properties", ())), text_of(request)
     if fields == ["question", "answer"]:
         told = re.findall(r"^- (.*)", prompt.rpartition("Events:")[2], re.MULTILINE)
-        return {"question": f"What links {told[0][:40]} to {told[-1][-25:]}?", "answer": " ".join(told)}
+        return {"question": f"What happens as {told[0]} {told[-1].split()[-1]}?", "answer": " ".join(told)}
     if fields == ["noun", "adjective"]:
         return {"noun": "girl", "adjective": "tall"}
     if fields == list(CRITERIA):
@@ -117,13 +120,18 @@ def test_a_strong_model_describes_shots_then_scenes_then_events(tiny_clip):
 
 
 def test_questions_are_balanced_seeded_and_rest_on_real_linked_events():
-    workspace = small(writer)
-    events = list(navqa.extract_events(DESCRIPTIONS, workspace))
+    def script(request):
+        return writer(request) | {"question": f"Why {key_of(text_of(request))}?"}
+
+    workspace = scripted(ScriptedBackend(script))
+    events = list(navqa.extract_events(DESCRIPTIONS, small()))
     questions = list(navqa.gen_qa(events, workspace, seed=1))
     assert questions == list(navqa.gen_qa(events, workspace, seed=1)) != list(navqa.gen_qa(events, workspace, seed=2))
     figures = navqa.stats(questions)
-    assert 24 <= figures["questions"] <= 32
-    assert min(*figures["by_type"].values(), *figures["by_distance"].values()) >= 1
+    assert figures["questions"] == 24
+    assert min(figures["by_type"].values()) >= 1
+    assert min(figures["by_distance"].values()) >= 4
+    assert sum(len(question["evidence"]) for question in questions) >= 3 * 24
     real = {(event["id"], event["start"], event["end"], event["text"]) for event in events}
     for question in questions:
         assert len(question["evidence"]) >= 2
@@ -135,6 +143,48 @@ def test_an_event_with_no_link_is_never_evidence():
     questions = list(navqa.gen_qa(events, small(writer)))
     assert questions
     assert not re.search("baker|Mia", json.dumps(questions))
+
+
+def test_threads_tell_characters_from_props_and_places():
+    texts = [
+        "A tall guard drops a coin in the yard.",
+        "The tall guard chases a dog across the yard.",
+        "The frightened guard finds the coin.",
+        "A short guard sleeps in the yard.",
+        "Mia waves at the tall guard.",
+        "The tall guard hands Mia the coin.",
+    ]
+    threads = threads_of(texts, ["Mia"])
+    assert dict(threads.deeds) == {"the tall guard": (0, 1, 2, 5)}
+    assert dict(threads.meetings) == {"Mia and the tall guard": (4, 5)}
+    assert dict(threads.props) == {"the coin": (0, 2, 5)}
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "kept"),
+    [
+        ("What becomes of the key?", "A thief steals the boot and finds it.", "A thief steals the boot and finds it."),
+        ("What becomes of the key?", "A thief steals the boot, finds the key and escapes.", " ".join(STORY[1:3])),
+        ("What happens after a thief steals the boot?", "Mia hides a key, and he finds it.", STORY[2]),
+        ("What happens after the thief finds the key?", "Mia hides a key in a boot.", ""),
+        ("How does the thief escape?", "He steals the boot and finds the key.", ""),
+    ],
+)
+def test_a_small_writer_is_held_to_its_events(question, answer, kept):
+    assert held_to(STORY[:3], question, answer, what_if=False) == kept
+
+
+def test_a_small_writer_is_asked_about_causes_only_where_it_saw_one():
+    def script(request):
+        if request.odds:
+            return "Yes" if "Second: The thief finds the key." in text_of(request) else "No"
+        return writer(request)
+
+    events = [{"movie": "m", "start": 10 * n, "end": 10 * n + 5, "text": text} for n, text in enumerate(STORY)]
+    backend = ScriptedBackend(script, strong=False)
+    list(navqa.gen_qa(events, scripted(backend)))
+    [asked] = [text_of(one) for one in backend.requests if "what leads up to" in text_of(one)]
+    assert asked.endswith("Events:\n- A thief steals the boot from the girl.\n- The thief finds the key.")
 
 
 @pytest.mark.parametrize(

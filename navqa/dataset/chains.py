@@ -1,124 +1,109 @@
-"""Planning questions: chains of events that are really linked, balanced over types and distances."""
+"""Planning questions: chains of events from threads, balanced over types and distances."""
 
 import math
 import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import count, cycle
+from itertools import count, pairwise
 from typing import NamedTuple
 
-from navqa.records import DISTANCES, REASONING_TYPES
+from navqa.dataset.threads import Thread, Threads
+from navqa.records import REASONING_TYPES
 from navqa.settings import Settings
-from navqa.spans import Span, distance_of
-from navqa.text import stem, stems
+from navqa.spans import Span, distance_of, spread
 
-# Events in a chain, taken in turn: about four on average.
-SIZES = (4, 3, 4, 5)
-LONG_ROW = 6
-# Words of manner and framing, which link nothing.
-_EMPTY_WORDS = """
-    cartoon large small big look looks looking stand standing sit sitting scene background begin begins continue
-    take takes make makes go goes come comes turn turns next start starts seem seems one two screen camera someone
-"""
-_EMPTY = {stem(word) for word in _EMPTY_WORDS.split()}
-# An event's successor is often its effect, if the two share anything at all.
-NEXT_BONUS = 0.6
-ABOUT_CAUSES = ("causal", "goal", "hypothetical")
-_CLOSE_DISTANCES = ("short", "medium")
-_WIDE_DISTANCES = ("far", "medium", "far", "far", "medium")
-ANCHORS_TRIED = 6
+SIZES = range(2, 6)
+BEST_SIZE = 4
+# Enough to choose from, however long the film.
+MOST_STARTS = 2000
+# The steps towards one goal have at most this many other events between them.
+GOAL_GAP = 1
+# A change of character shows across a whole film, but a story with steps left out is another story.
+ACROSS_THE_FILM = ("character", "social")
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     reasoning_type: str
+    about: str
     events: tuple[int, ...]
-
-
-class Shape(NamedTuple):
     distance: str
-    size: int
-    in_a_row: bool
+
+
+def threads_by_type(threads: Threads, causes: list[Thread] | None) -> dict[str, list[Thread]]:
+    """A small writer invents a cause for whatever it is shown, so it gets `causes` that were checked beforehand."""
+    far_causes = threads.props + threads.meetings
+    by_type = {
+        "causal": far_causes if causes is None else causes,
+        "narrative": threads.appearances + threads.props,
+        "character": threads.deeds,
+        "thematic": threads.props,
+        "goal": threads.deeds if causes is None else [run for one in threads.deeds for run in _unbroken(one)],
+        "social": threads.meetings,
+        "hypothetical": far_causes if causes is None else causes,
+    }
+    return {kind: found or by_type["narrative"] or threads.echoes for kind, found in by_type.items()}
+
+
+def _unbroken(thread: Thread) -> list[Thread]:
+    breaks = [at for at, (one, after) in enumerate(pairwise(thread.events), start=1) if after - one > GOAL_GAP + 1]
+    runs = (thread.events[start:end] for start, end in pairwise([0, *breaks, len(thread.events)]))
+    return [Thread(thread.about, run) for run in runs if len(run) > 1]
 
 
 class Planner:
     def __init__(self, events: list[Span], duration: float, settings: Settings, seed: str) -> None:
         self._events = events
-        self._duration = duration
-        self._limits = settings.short_below, settings.far_from
+        self._limits = duration, settings.short_below, settings.far_from
         self._random = random.Random(seed)
-        self._words = [set(stems(event.text)) - _EMPTY for event in events]
-        self._having: dict[str, list[int]] = defaultdict(list)
-        for at, words in enumerate(self._words):
-            for word in sorted(words):
-                self._having[word].append(at)
-        self._uses: Counter[int] = Counter()
-        self._planned: set[tuple[int, ...]] = set()
+        self._uses: Counter[object] = Counter()
 
-    def plans(self, cautious: bool) -> Iterator[Plan]:
-        """Balanced over types and over distances, and any few in a row are spread over the film.
-
-        A small writer invents a cause for whatever it is shown. So a `cautious` plan asks about causes only
-        of events that follow one another, and gives the other types more of the long distances.
-        """
-        offset, misses = self._random.random(), 0
-        distances = {True: cycle(_CLOSE_DISTANCES), False: cycle(_WIDE_DISTANCES if cautious else DISTANCES)}
+    def plans(self, threads: dict[str, list[Thread]]) -> Iterator[Plan]:
+        """The types take turns until each runs out, and any few plans in a row are spread over the film."""
+        left = {kind: self._possible(kind, threads[kind]) for kind in REASONING_TYPES}
+        offset = self._random.random()
         for turn in count():
-            kind = REASONING_TYPES[(len(self._planned) + misses // len(DISTANCES)) % len(REASONING_TYPES)]
-            in_a_row = cautious and kind in ABOUT_CAUSES
-            distance = next(distances[in_a_row])
-            size = LONG_ROW if in_a_row and distance != "short" else SIZES[turn % len(SIZES)]
-            wanted = Shape(distance, size, in_a_row)
-            chain = self._chain((offset + turn * GOLDEN) % 1, wanted)
-            misses = 0 if chain else misses + 1
-            if misses > len(REASONING_TYPES) * len(DISTANCES):
+            if not any(left.values()):
                 return
-            if chain:
-                self._uses.update(chain)
-                self._planned.add(chain)
-                yield Plan(kind, chain)
+            kind = REASONING_TYPES[turn % len(REASONING_TYPES)]
+            if left[kind]:
+                place = (offset + turn * GOLDEN) % 1
+                plan = min(left[kind], key=lambda one: self._cost(one, place))
+                self._uses.update([*plan.events, plan.distance, (kind, plan.about), (plan.about, plan.events)])
+                left[kind] = [one for one in left[kind] if not _retells(one, plan)]
+                yield plan
 
-    def _chain(self, place: float, wanted: Shape) -> tuple[int, ...] | None:
-        """The best-linked new chain that has an event near `place`, a share of the way through the events."""
-        nearest = sorted(range(len(self._events)), key=lambda at: abs(at - place * len(self._events)))
-        grown = [found for anchor in nearest[:ANCHORS_TRIED] if (found := self._grown(anchor, wanted))]
-        fresh = [(strength, chain) for strength, chain in grown if chain not in self._planned]
-        return max(fresh)[1] if fresh else None
+    def _possible(self, kind: str, threads: list[Thread]) -> list[Plan]:
+        skips = kind in ACROSS_THE_FILM
+        starts = spread([(one, at) for one in threads for at in range(len(one.events) - 1)], MOST_STARTS)
+        chains = dict.fromkeys(
+            (thread.about, thread.events[at::stride][:size])
+            for thread, at in starts
+            for stride in ([2**power for power in range(len(thread.events).bit_length())] if skips else [1])
+            for size in SIZES
+            if at + (size - 1) * stride < len(thread.events) and size >= min(BEST_SIZE - 1, len(thread.events))
+        )
+        plans = [
+            Plan(kind, about, chain, distance_of(events, *self._limits))
+            for about, chain in chains
+            for events in [[self._events[at] for at in chain]]
+            if len({event.text for event in events}) == len(events)
+        ]
+        self._random.shuffle(plans)
+        return plans
 
-    def _grown(self, anchor: int, wanted: Shape) -> tuple[float, tuple[int, ...]] | None:
-        chain, links, strengths = [anchor], defaultdict[int, float](float), []
-        while len(chain) < wanted.size:
-            for other, strength in self._links(chain[-1]).items():
-                links[other] += strength
-            fitting = [at for at in links if self._fits(at, chain, wanted)]
-            if not fitting:
-                break
-            chain.append(max(fitting, key=lambda at: links[at] / (1 + self._uses[at] / 2)))
-            strengths.append(links[chain[-1]] / (len(chain) - 1))
-        if not strengths:
-            return None
-        worn = 1 + sum(self._uses[at] for at in chain) / len(chain)
-        return sum(strengths) / math.sqrt(len(strengths)) / worn, tuple(sorted(chain))
+    def _cost(self, plan: Plan, place: float) -> float:
+        uses, size = self._uses, len(plan.events)
+        return (
+            uses[plan.distance] / 2
+            + sum(uses[at] for at in plan.events) / size / 2
+            + uses[plan.reasoning_type, plan.about]
+            + uses[plan.about, plan.events]
+            - (plan.reasoning_type in ACROSS_THE_FILM and plan.distance == "far")
+            + abs(size - BEST_SIZE) / 2
+            + 2 * min(abs(at / len(self._events) - place) for at in plan.events)
+        )
 
-    def _links(self, at: int) -> dict[int, float]:
-        """To each event that shares a character or an object: the rarer it is, the stronger the link."""
-        links: dict[int, float] = defaultdict(float)
-        for word in sorted(self._words[at]):
-            rarity = math.log((len(self._events) + 1) / len(self._having[word])) / math.log(len(self._events) + 1)
-            for other in self._having[word]:
-                links[other] += rarity
-        return {
-            other: strength + NEXT_BONUS * (abs(other - at) == 1) for other, strength in links.items() if other != at
-        }
 
-    def _fits(self, at: int, chain: list[int], wanted: Shape) -> bool:
-        if wanted.in_a_row and at not in (min(chain) - 1, max(chain) + 1):
-            return False
-        events = [self._events[one] for one in (at, *chain)]
-        if events[0].text in (event.text for event in events[1:]):
-            return False
-        distance = distance_of(events, self._duration, *self._limits)
-        # Events in a row reach a distance only step by step.
-        return distance == wanted.distance or (wanted.in_a_row and distance == "short")
+def _retells(one: Plan, other: Plan) -> bool:
+    return 2 * len(set(one.events) & set(other.events)) > min(len(one.events), len(other.events))

@@ -6,24 +6,26 @@ from itertools import islice
 
 from pydantic import BaseModel, Field, ValidationError
 
-from navqa.dataset.chains import Planner
+from navqa.dataset.chains import Plan, Planner, threads_by_type
 from navqa.dataset.criteria import UNSEEN
 from navqa.dataset.evidence import FEWEST_EVENTS, as_evidence, unused_events, with_evidence
 from navqa.dataset.films import Film, Films
 from navqa.dataset.names import unnamed
+from navqa.dataset.threads import causal_runs, threads_of
+from navqa.dataset.wording import held_to
 from navqa.errors import RecordError
 from navqa.messages import counted, say, track
 from navqa.models.requests import Request
-from navqa.records import REASONING_TYPES, Record, TimeSpan, derive_id, movie_of
+from navqa.records import REASONING_TYPES, Record, TimeSpan, derive_id, movie_of, without
 from navqa.spans import Span
 from navqa.stages import failed, failed_stage, run_stage
-from navqa.tasks import Task
+from navqa.tasks import Task, run
 from navqa.text import one_line, stems
 from navqa.workspace import Workspace
 
 STAGE = "gen-qa"
 SECONDS_A_QUESTION = 144  # 50 for two hours
-FEWEST_QUESTIONS = 32
+FEWEST_QUESTIONS = 24
 # With fewer than this share written, a second round makes up for those that were dropped.
 ENOUGH_SHARE = 0.75
 REPLY_TOKENS = 400
@@ -83,16 +85,17 @@ class Writer:
         film = self._films.stored(events[0].get("film"))
         if film is None:
             self._films.save(film := Film.of_events(movie, events))
-        duration = film.duration or 1
-        count = count or default_count(duration)
+        count = count or default_count(film.duration or 0)
         # A question that rests on sound would only be dropped later.
         events = [event for event in events if not UNSEEN.search(event["text"])] or events
-        plans = Planner(list(map(Span.of, events)), duration, self._settings, f"{seed} {movie}").plans(
-            not self._chat.strong
-        )
         common = {"movie": movie, "source": film.source} | {
             name: events[0][name] for name in ("shard",) if name in events[0]
         }
+        try:
+            plans = self._plans(list(map(Span.of, events)), film, count, f"{seed} {movie}")
+        except RecordError as error:
+            yield failed(common, STAGE, error)
+            return
         kept: list[Record] = []
         dropped = 0
         for _ in range(2):
@@ -105,6 +108,7 @@ class Writer:
                 common
                 | {
                     "reasoning_type": plan.reasoning_type,
+                    "about": plan.about,
                     "evidence": [as_evidence(events[at]) for at in plan.events],
                 }
                 for plan in wanted
@@ -116,7 +120,13 @@ class Writer:
                     kept.append(record)
                     yield record
         if len(kept) < count:
-            say(f"{movie}: wrote {counted(len(kept), 'question')} of {count}; {dropped} were repeats or used one event")
+            say(f"{movie}: wrote {counted(len(kept), 'question')} of {count}; {dropped} were repeats or strayed")
+
+    def _plans(self, events: list[Span], film: Film, count: int, seed: str) -> Iterator[Plan]:
+        texts, chat = [event.text for event in events], self._chat
+        causes = None if chat.strong else run(causal_runs(texts, count, chat, self._workspace.prompts))
+        threads = threads_by_type(threads_of(texts, film.cast), causes)
+        return Planner(events, film.duration or 1, self._settings, seed).plans(threads)
 
     def write(self, drafts: list[Record]) -> Iterator[Record]:
         return run_stage(STAGE, self._written, drafts, self._chat.pace)
@@ -125,24 +135,28 @@ class Writer:
         film, prompts = self._films.of_question(draft), self._workspace.prompts
         looks = yield from self._films.looks(film, [], [])
         evidence = [one | {"text": unnamed(one["text"], looks)} for one in draft["evidence"]]
+        texts = [one["text"] for one in evidence]
         # Only the chain is shown, so a film of any length fits.
-        listed = "\n".join(f"- {one['text']}" for one in evidence)
+        listed = "\n".join(f"- {text}" for text in texts)
+        about = f"\nAsk about: {unnamed(draft['about'], looks)}" if draft.get("about") else ""
         parts = (
             prompts.fill("write_question", kind=prompts.text(f"kind_{draft['reasoning_type']}")),
-            f"\n\nEvents:\n{listed}",
+            f"\n\nEvents:\n{listed}{about}",
         )
         [reply] = yield from self._chat.parsed([Request(parts, REPLY_TOKENS)], Written)
         question, answer = one_line(reply.question), one_line(reply.answer)
-        unused = unused_events(question, answer, [one["text"] for one in evidence])
+        if not self._chat.strong:
+            answer = held_to(texts, question, answer, what_if=draft["reasoning_type"] == "hypothetical")
+        unused = unused_events(question, answer, texts)
         evidence = [one for at, one in enumerate(evidence) if at not in unused]
-        if len(evidence) < FEWEST_EVENTS:
+        if len(evidence) < FEWEST_EVENTS or not answer:
             return draft | {"unusable": True}
         record = {
             "id": derive_id(film.movie, question),
             "movie": film.movie,
             "question": question,
             "answer": answer,
-        } | draft
+        } | without(draft, ["about"])
         return with_evidence(record, evidence, film.duration, self._settings) | {"writer": self._chat.name}
 
 

@@ -8,14 +8,14 @@ from navqa.models.chat import Chat
 from navqa.models.requests import Picture, Request
 from navqa.reasoning.citing import Sources
 from navqa.tasks import Task
-from navqa.text import stems
+from navqa.text import roots, stems
 from navqa.workspace import Workspace
 
 ENTAILED_FROM = 0.9
 # Log-odds of yes. A small model leans to no, so the lines lie below zero; docs/answering.md has the method.
 BORNE_OUT_FROM = -2.0
 ANSWERABLE_FROM = -4.0
-CONFIRMED_FROM = -1.2
+CONFIRMED_FROM = -2.0
 YES_NO_TOKENS = 8
 _TAKES_FOR_GRANTED = re.compile(r"(?:why|how|what|where|when)\b", re.IGNORECASE)
 
@@ -45,12 +45,12 @@ class Notes:
         its true half.
         """
         asked = set(stems(question))
-        known = asked | sources.words
+        known = roots(" ".join(asked | sources.words))
         # What would have happened is no event of the film, so long as it brings in nothing new.
         events = [
             claim
             for claim in claims
-            if not (claim.is_hypothetical and not sources.only_stills and set(stems(claim.text)) <= known)
+            if not (claim.is_hypothetical and not sources.only_stills and roots(claim.text) <= known)
         ]
         texts = {claim: " ".join(one.line for one in sources.of_claim(claim.text)) for claim in events}
         sourced = [claim for claim in events if texts[claim]]
@@ -58,6 +58,8 @@ class Notes:
         entailed = {claim for claim, found in zip(sourced, verdicts, strict=True) if found.entailed >= ENTAILED_FROM}
         # Captions of stills show no acts or motives, so only what they say outright may be repeated.
         doubtful = [claim for claim in events if claim not in entailed and not (claim.is_guess or sources.only_stills)]
+        # A small model lets "leading to a collision" pass on the strength of the true clause before it.
+        doubtful = [claim for claim in doubtful if self.chat.strong or not known.isdisjoint(roots(claim.text))]
         odds = yield from self._odds("check_claim", [{"claim": claim.statement} for claim in doubtful])
         holds = {claim: claim in entailed or claim not in events for claim in claims}
         for claim, value in zip(doubtful, odds, strict=True):
