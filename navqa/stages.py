@@ -1,10 +1,11 @@
 """What every stage does with its records: errors, retries and shards."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
-from navqa.errors import RecordError, UsageError
+from navqa.errors import NavqaError, RecordError, UsageError
 from navqa.records import Record, movie_of, section, updated, without
 from navqa.tasks import Pace, Task, run_all
 
@@ -23,6 +24,17 @@ def failed_stage(record: Record) -> str | None:
 
 def cause_of(record: Record) -> str:
     return str(section(record, "error").get("cause", record["error"]))
+
+
+@contextmanager
+def insisting_on(record: Record, fallback_name: str) -> Iterator[None]:
+    """For work that would be wrong with a record left out: a fault in this one stops the run, and says where it is."""
+    if failed_stage(record) == "read":
+        raise NavqaError(cause_of(record))
+    try:
+        yield
+    except RecordError as error:
+        raise NavqaError(f"{getattr(record, 'origin', fallback_name)}: {error}") from None
 
 
 def run_stage(

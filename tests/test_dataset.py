@@ -12,7 +12,7 @@ import navqa
 from navqa.dataset.criteria import CRITERIA
 from navqa.dataset.names import names_in, unnamed
 from navqa.dataset.threads import threads_of
-from navqa.dataset.wording import held_to
+from navqa.dataset.wording import as_written, held_to
 from navqa.errors import RecordError
 from navqa.models.requests import Completion
 from navqa.storage import key_of
@@ -128,10 +128,10 @@ def test_questions_are_balanced_seeded_and_rest_on_real_linked_events():
     questions = list(navqa.gen_qa(events, workspace, seed=1))
     assert questions == list(navqa.gen_qa(events, workspace, seed=1)) != list(navqa.gen_qa(events, workspace, seed=2))
     figures = navqa.stats(questions)
-    assert figures["questions"] == 24
+    assert figures["questions"] == 21
     assert min(figures["by_type"].values()) >= 1
     assert min(figures["by_distance"].values()) >= 4
-    assert sum(len(question["evidence"]) for question in questions) >= 3 * 24
+    assert sum(len(question["evidence"]) for question in questions) >= 3 * 21
     real = {(event["id"], event["start"], event["end"], event["text"]) for event in events}
     for question in questions:
         assert len(question["evidence"]) >= 2
@@ -160,18 +160,29 @@ def test_threads_tell_characters_from_props_and_places():
     assert dict(threads.props) == {"the coin": (0, 2, 5)}
 
 
+RETOLD = "A thief steals the boot from Mia. Then the thief finds the key."
+
+
 @pytest.mark.parametrize(
     ("question", "answer", "kept"),
     [
         ("What becomes of the key?", "A thief steals the boot and finds it.", "A thief steals the boot and finds it."),
-        ("What becomes of the key?", "A thief steals the boot, finds the key and escapes.", " ".join(STORY[1:3])),
+        ("What becomes of the key?", "A thief steals the boot, finds the key and escapes.", RETOLD),
+        ("What becomes of the key?", "A thief steals the key, and finds the boot.", RETOLD),
         ("What happens after a thief steals the boot?", "Mia hides a key, and he finds it.", STORY[2]),
-        ("What happens after the thief finds the key?", "Mia hides a key in a boot.", ""),
-        ("How does the thief escape?", "He steals the boot and finds the key.", ""),
+        ("What happens after the thief finds the key?", "Mia hides a key in a boot.", None),
+        ("How does the thief escape?", "He steals the boot and finds the key.", None),
     ],
 )
 def test_a_small_writer_is_held_to_its_events(question, answer, kept):
-    assert held_to(STORY[:3], question, answer, what_if=False) == kept
+    held = held_to(STORY[:3], as_written(question, answer, STORY[:3]), "narrative", "")
+    assert (held and held.answer) == kept
+
+
+def test_a_question_that_narrows_its_thread_gives_way_to_a_plain_one():
+    written = as_written("How does the thief treat the boot?", "He steals the boot.", STORY[1:3])
+    held = held_to(STORY[1:3], written, "character", "the thief")
+    assert held == ("How does the behaviour of the thief change?", RETOLD.replace("Then", "Later,"), [0, 1])
 
 
 def test_a_small_writer_is_asked_about_causes_only_where_it_saw_one():

@@ -1,4 +1,6 @@
-import threading
+import os
+import signal
+import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 
 from navqa.errors import RecordError
-from navqa.media import decoding, video
+from navqa.media import isolation
 from navqa.media.display import Display
 from navqa.media.sources import find_sources
 from navqa.media.timed_text import read_cues
@@ -62,13 +64,49 @@ def test_a_film_with_a_hole_is_not_passed_off_as_whole(name):
         list(opened(name).frames(range(200)))
 
 
-def test_a_stuck_decoder_is_given_up(monkeypatch):
-    film, released = opened(make_video("film.mp4")), threading.Event()
-    monkeypatch.setattr(video, "STUCK_AFTER_SECONDS", 0.5)
-    monkeypatch.setattr(decoding, "decode_frames", lambda *_: iter([released.wait()]))
+def hanging(film):
+    yield os.getpid()
+    time.sleep(600)
+
+
+def crashing(film):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def test_a_stuck_decoder_is_ended(monkeypatch):
+    assert isolation.computed(str, FILM) == str(FILM)
+    monkeypatch.setattr(isolation, "STUCK_AFTER_SECONDS", 4)
+    results = isolation.streamed(hanging, FILM)
+    process = next(results)
     with pytest.raises(RecordError, match="the decoder gave nothing"):
-        list(film.frames([0]))
-    released.set()
+        next(results)
+    with pytest.raises(ProcessLookupError):
+        os.kill(process, 0)
+
+
+def test_a_decoder_that_crashes_fails_only_its_own_film():
+    with pytest.raises(RecordError, match=r"lighthouse\.mp4: the decoder crashed"):
+        isolation.computed(crashing, FILM)
+    assert list(map(number_shown, opened(make_video("film.mp4")).frames(range(3)))) == [0, 1, 2]
+
+
+def test_an_interlaced_frame_shows_one_field_and_no_comb():
+    pixels = np.zeros((64, 128, 3), np.uint8)
+    pixels[::2] = 255
+    with av.open("fields.mpg", "w") as container:
+        stream = container.add_stream("mpeg2video", 25, {"flags": "+ildct+ilme"}, width=128, height=64)
+        graph = av.filter.Graph()
+        source = graph.add_buffer(width=128, height=64, format="rgb24", time_base=Fraction(1, 25))
+        graph.link_nodes(source, graph.add("setfield", "tff"), graph.add("buffersink")).configure()
+        for number in range(25):
+            frame = av.VideoFrame.from_ndarray(pixels)
+            frame.pts = number
+            graph.push(frame)
+            container.mux(stream.encode(graph.pull()))
+        container.mux(stream.encode())
+    [shown] = opened("fields.mpg").frames([0])
+    assert shown.size == (128, 64)
+    assert np.asarray(shown).min() > 200
 
 
 class Stream:
@@ -91,7 +129,7 @@ def test_a_rotated_film_is_shown_upright():
 def test_the_fixtures_cuts_are_found():
     drawn = [cue.start for cue in read_cues(DESCRIPTIONS)]
     found = [shot.start for shot in opened(FILM).shots("")][1:]
-    assert all(any(abs(cut - time) < 0.1 for cut in found) for time in drawn)
+    assert all(any(abs(cut - start) < 0.1 for cut in found) for start in drawn)
     # A sudden change of light can count as one more.
     assert len(found) <= len(drawn) + 1
 

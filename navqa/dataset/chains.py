@@ -3,7 +3,7 @@
 import math
 import random
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,8 @@ from navqa.spans import Span, distance_of, spread
 
 SIZES = range(2, 6)
 BEST_SIZE = 4
+# Two buttons in a film are chance; a thing that keeps coming back is a theme.
+THEME_FROM = 3
 # Enough to choose from, however long the film.
 MOST_STARTS = 2000
 # The steps towards one goal have at most this many other events between them.
@@ -37,7 +39,7 @@ def threads_by_type(threads: Threads, causes: list[Thread] | None) -> dict[str, 
         "causal": far_causes if causes is None else causes,
         "narrative": threads.appearances + threads.props,
         "character": threads.deeds,
-        "thematic": threads.props,
+        "thematic": [one for one in threads.props if len(one.events) >= THEME_FROM] or threads.props,
         "goal": threads.deeds if causes is None else [run for one in threads.deeds for run in _unbroken(one)],
         "social": threads.meetings,
         "hypothetical": far_causes if causes is None else causes,
@@ -58,8 +60,11 @@ class Planner:
         self._random = random.Random(seed)
         self._uses: Counter[object] = Counter()
 
-    def plans(self, threads: dict[str, list[Thread]]) -> Iterator[Plan]:
-        """The types take turns until each runs out, and any few plans in a row are spread over the film."""
+    def plans(self, threads: dict[str, list[Thread]], once_each: Container[str]) -> Iterator[Plan]:
+        """The types take turns until each runs out, and any few plans in a row are spread over the film.
+
+        The types in `once_each` ask only one question of a thread.
+        """
         left = {kind: self._possible(kind, threads[kind]) for kind in REASONING_TYPES}
         offset = self._random.random()
         for turn in count():
@@ -70,7 +75,8 @@ class Planner:
                 place = (offset + turn * GOLDEN) % 1
                 plan = min(left[kind], key=lambda one: self._cost(one, place))
                 self._uses.update([*plan.events, plan.distance, (kind, plan.about), (plan.about, plan.events)])
-                left[kind] = [one for one in left[kind] if not _retells(one, plan)]
+                spent = plan.about if kind in once_each and plan.about else None
+                left[kind] = [one for one in left[kind] if one.about != spent and not _retells(one, plan)]
                 yield plan
 
     def _possible(self, kind: str, threads: list[Thread]) -> list[Plan]:

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from navqa.dataset.chains import Plan, Planner, threads_by_type
 from navqa.dataset.criteria import UNSEEN
-from navqa.dataset.evidence import FEWEST_EVENTS, as_evidence, unused_events, with_evidence
+from navqa.dataset.evidence import FEWEST_EVENTS, as_evidence, with_evidence
 from navqa.dataset.films import Film, Films
 from navqa.dataset.names import unnamed
 from navqa.dataset.threads import causal_runs, threads_of
-from navqa.dataset.wording import held_to
+from navqa.dataset.wording import PLAIN_QUESTIONS, as_written, held_to
 from navqa.errors import RecordError
 from navqa.messages import counted, say, track
 from navqa.models.requests import Request
@@ -25,7 +25,7 @@ from navqa.workspace import Workspace
 
 STAGE = "gen-qa"
 SECONDS_A_QUESTION = 144  # 50 for two hours
-FEWEST_QUESTIONS = 24
+FEWEST_QUESTIONS = 21
 # With fewer than this share written, a second round makes up for those that were dropped.
 ENOUGH_SHARE = 0.75
 REPLY_TOKENS = 400
@@ -126,7 +126,8 @@ class Writer:
         texts, chat = [event.text for event in events], self._chat
         causes = None if chat.strong else run(causal_runs(texts, count, chat, self._workspace.prompts))
         threads = threads_by_type(threads_of(texts, film.cast), causes)
-        return Planner(events, film.duration or 1, self._settings, seed).plans(threads)
+        planner = Planner(events, film.duration or 1, self._settings, seed)
+        return planner.plans(threads, once_each=() if chat.strong else PLAIN_QUESTIONS)
 
     def write(self, drafts: list[Record]) -> Iterator[Record]:
         return run_stage(STAGE, self._written, drafts, self._chat.pace)
@@ -138,19 +139,19 @@ class Writer:
         texts = [one["text"] for one in evidence]
         # Only the chain is shown, so a film of any length fits.
         listed = "\n".join(f"- {text}" for text in texts)
-        about = f"\nAsk about: {unnamed(draft['about'], looks)}" if draft.get("about") else ""
+        kind, about = draft["reasoning_type"], unnamed(draft.get("about", ""), looks)
         parts = (
-            prompts.fill("write_question", kind=prompts.text(f"kind_{draft['reasoning_type']}")),
-            f"\n\nEvents:\n{listed}{about}",
+            prompts.fill("write_question", kind=prompts.text(f"kind_{kind}")),
+            f"\n\nEvents:\n{listed}" + f"\nAsk about: {about}" * bool(about),
         )
         [reply] = yield from self._chat.parsed([Request(parts, REPLY_TOKENS)], Written)
-        question, answer = one_line(reply.question), one_line(reply.answer)
-        if not self._chat.strong:
-            answer = held_to(texts, question, answer, what_if=draft["reasoning_type"] == "hypothetical")
-        unused = unused_events(question, answer, texts)
-        evidence = [one for at, one in enumerate(evidence) if at not in unused]
-        if len(evidence) < FEWEST_EVENTS or not answer:
+        written = as_written(one_line(reply.question), one_line(reply.answer), texts)
+        wording = (
+            written if self._chat.strong else held_to(texts, written, kind, about and about[0].lower() + about[1:])
+        )
+        if not wording or len(wording.used) < FEWEST_EVENTS:
             return draft | {"unusable": True}
+        question, answer, evidence = wording.question, wording.answer, [evidence[at] for at in wording.used]
         record = {
             "id": derive_id(film.movie, question),
             "movie": film.movie,

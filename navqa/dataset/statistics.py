@@ -7,7 +7,7 @@ from statistics import fmean
 from navqa.errors import NavqaError, RecordError
 from navqa.messages import printable
 from navqa.records import DISTANCES, REASONING_TYPES, Record, as_question, section
-from navqa.stages import failed_stage
+from navqa.stages import failed_stage, insisting_on
 from navqa.tables import as_text
 
 BAR_WIDTH = 30
@@ -22,14 +22,10 @@ def sound_questions(records: Iterable[Record]) -> list[Record]:
     """Figures about a data set would be wrong with a record left out, so any fault stops them."""
     questions = []
     for number, record in enumerate(records, start=1):
-        if failed_stage(record) == "read":
-            raise NavqaError(record["error"]["cause"])
-        try:
+        with insisting_on(record, f"record {number}"):
             if stage := failed_stage(record):
                 raise RecordError(f"the record failed in {stage}; rerun that stage, or pass it through refine")
             questions.append(as_question(record))
-        except RecordError as error:
-            raise NavqaError(f"{getattr(record, 'origin', f'record {number}')}: {error}") from None
     if not questions:
         raise NavqaError("there are no questions")
     return questions

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from navqa.errors import NavqaError, RecordError
+from navqa.errors import RecordError
 from navqa.jsonl import Row
 from navqa.records import (
     ANSWER_FIELDS,
@@ -15,7 +15,7 @@ from navqa.records import (
     tidy,
     without,
 )
-from navqa.stages import failed, failed_stage
+from navqa.stages import failed, failed_stage, insisting_on
 from navqa.text import words
 
 STAGE = "judge"
@@ -41,14 +41,10 @@ class References:
         self._by_id: dict[str, list[Record]] = {}
         self._by_wording: dict[str, list[Record]] = {}
         for number, row in enumerate(rows, start=1):
-            if failed_stage(row) == "read":
-                raise NavqaError(row["error"]["cause"])
-            try:
+            with insisting_on(row, f"reference {number}"):
                 reference = as_question(row, needs_movie=False)
                 if identity(reference) in self._all:
                     raise RecordError(f"duplicate id {reference['id']!r}")
-            except RecordError as error:
-                raise NavqaError(f"{getattr(row, 'origin', f'reference {number}')}: {error}") from None
             self._all[identity(reference)] = reference
             self._by_id.setdefault(str(reference["id"]), []).append(reference)
             self._by_wording.setdefault(_wording(reference), []).append(reference)

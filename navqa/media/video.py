@@ -10,22 +10,23 @@ from itertools import groupby, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from navqa.errors import RecordError
+from navqa.media.isolation import computed, streamed
 from navqa.media.sources import lsmdc_clips
 from navqa.messages import track
+from navqa.models.hardware import allotted_cpus
 from navqa.models.requests import Picture
 from navqa.spans import Span
 from navqa.storage import Store, key_of
-from navqa.tasks import ahead
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-STUCK_AFTER_SECONDS = 300
-FRAMES_AHEAD = 32
 # The short side of frames for the encoder and for a describer that looks at one, and for a model shown many.
 DETAILED = 512
 SMALL = 288
+
+# Hundreds of requests may want their pictures at once, and each decoder is a process.
+_decoders = threading.Semaphore(allotted_cpus())
 
 
 class Video:
@@ -46,20 +47,32 @@ class Video:
         return round(start + self.timeline(file)["duration"], 3)
 
     def timeline(self, file: Path) -> dict[str, Any]:
-        def read() -> Iterator[dict[str, Any]]:
+        def read() -> dict[str, Any]:
             from navqa.media.container import measure
 
-            yield asdict(measure(file))
+            return asdict(computed(measure, file))
 
-        # Reading a whole film from a network disk can be slow without being stuck.
-        patience = STUCK_AFTER_SECONDS + file.stat().st_size / 5e6
-        return self._store.cached(
-            "timelines", self._store.fingerprint(file), lambda: next(self._watched(read(), patience))
-        )
+        return self._store.cached("timelines", self._store.fingerprint(file), read)
 
     def frames(self, times: Sequence[float], short_side: int = DETAILED) -> Iterator["Image"]:
-        """The frame on screen at each of the times, which are in order. Decoding runs ahead on a thread."""
-        return self._watched(self._decode(times, short_side), STUCK_AFTER_SECONDS)
+        """The frame on screen at each of the times, which are in order."""
+        from PIL import Image
+
+        from navqa.media.container import Timeline
+        from navqa.media.decoding import decode_frames
+
+        starts = [start for start, _ in self._parts]
+        for part, group in groupby(times, lambda time: max(0, bisect.bisect_right(starts, time) - 1)):
+            start, file = self._parts[part]
+            timeline, within = Timeline(**self.timeline(file)), [time - start for time in group]
+            shown = [time for time in within if file == self.path or 0 <= time < timeline.duration]
+            frames = streamed(decode_frames, file, timeline, shown, short_side)
+            for time in within:
+                # Between two of a folder's clips there is nothing to see.
+                covered = shown and shown[0] <= time <= shown[-1]
+                yield next(frames) if covered else Image.new("RGB", (short_side * 16 // 9, short_side))
+            # Read to its end, the decoder is free for the next job.
+            next(frames, None)
 
     def pictures(self, times: Sequence[float], short_side: int = SMALL) -> list[Picture]:
         """Frames for a chat model, all decoded when the first is looked at."""
@@ -68,7 +81,7 @@ class Video:
 
         def picture(time: float) -> Picture:
             def load() -> "Image":
-                with decoding:
+                with decoding, _decoders:
                     if not decoded:
                         decoded.update(zip(sorted(times), self.frames(sorted(times), short_side), strict=True))
                 return decoded[time]
@@ -86,7 +99,7 @@ class Video:
             from navqa.media.container import Timeline
             from navqa.media.shots import scan_for_cuts
 
-            seconds = self._watched(scan_for_cuts(self.path, Timeline(**self.timeline(self.path))), STUCK_AFTER_SECONDS)
+            seconds = streamed(scan_for_cuts, self.path, Timeline(**self.timeline(self.path)))
             return [cut for cuts in track(seconds, title, math.ceil(self.duration)) for cut in cuts]
 
         edges = [0.0, *self._store.cached("cuts", self.fingerprint, scan), self.duration]
@@ -94,26 +107,3 @@ class Video:
 
     def picture_name(self, time: float, short_side: int) -> str:
         return f"{self.fingerprint} {time:.3f} {short_side}"
-
-    def _watched(self, work: Iterator[Any], patience: float) -> Iterator[Any]:
-        try:
-            yield from ahead(work, FRAMES_AHEAD, patience)
-        except TimeoutError:
-            raise RecordError(f"{self.path}: the decoder gave nothing for {patience:.0f} s, and was left") from None
-
-    def _decode(self, times: Sequence[float], short_side: int) -> Iterator["Image"]:
-        from PIL import Image
-
-        from navqa.media.container import Timeline
-        from navqa.media.decoding import decode_frames
-
-        starts = [start for start, _ in self._parts]
-        for part, group in groupby(times, lambda time: max(0, bisect.bisect_right(starts, time) - 1)):
-            start, file = self._parts[part]
-            timeline, within = Timeline(**self.timeline(file)), [time - start for time in group]
-            shown = [time for time in within if file == self.path or 0 <= time < timeline.duration]
-            frames = decode_frames(file, timeline, shown, short_side)
-            for time in within:
-                # Between two of a folder's clips there is nothing to see.
-                covered = shown and shown[0] <= time <= shown[-1]
-                yield next(frames) if covered else Image.new("RGB", (short_side * 16 // 9, short_side))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from navqa.media.isolation import computed
 from navqa.media.timed_text import read_cues
 from navqa.media.video import Video
 from navqa.spans import Span
@@ -24,8 +25,8 @@ def find_dialogue(
         from navqa.media.tracks import embedded_subtitles, has_sound
 
         return {
-            "cues": [cue.record() for cue in embedded_subtitles(video.path, origin)],
-            "sound": has_sound(video.path),
+            "cues": [cue.record() for cue in computed(embedded_subtitles, video.path, origin)],
+            "sound": computed(has_sound, video.path),
         }
 
     tracks = store.cached("tracks", video.fingerprint, read_tracks)

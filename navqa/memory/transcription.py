@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from navqa.media.isolation import streamed
 from navqa.media.tracks import SAMPLE_RATE, sound
 from navqa.media.video import Video
 from navqa.messages import track
@@ -33,7 +34,7 @@ def transcribe_film(
         return [line.record() for line in transcriber.lines(samples, SAMPLE_RATE)]
 
     expected = math.ceil(video.duration * SAMPLE_RATE / (WINDOW - PAUSE_WITHIN / 2))
-    for start, samples in track(windows(sound(video.path, origin)), "listening", expected):
+    for start, samples in track(windows(streamed(sound, video.path, origin)), "listening", expected):
         for line in workspace.store.cached("speech", key_of(key, start), partial(hear, samples)):
             yield Span(round(start + line["start"], 2), round(start + line["end"], 2), line["text"])
 

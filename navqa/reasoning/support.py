@@ -15,8 +15,10 @@ ENTAILED_FROM = 0.9
 # Log-odds of yes. A small model leans to no, so the lines lie below zero; docs/answering.md has the method.
 BORNE_OUT_FROM = -2.0
 ANSWERABLE_FROM = -4.0
-CONFIRMED_FROM = -2.0
+CONFIRMED_FROM = -3.0
+CAUSE_CONFIRMED_FROM = -1.2
 YES_NO_TOKENS = 8
+_ABOUT_A_CAUSE = re.compile(r"\b(?:why|cause[sd]?|leads?|led|would)\b", re.IGNORECASE)
 _TAKES_FOR_GRANTED = re.compile(r"(?:why|how|what|where|when)\b", re.IGNORECASE)
 
 
@@ -35,7 +37,7 @@ class Notes:
     def confirm(self, question: str, answer: str) -> Task[bool]:
         """True events can still be the wrong answer, or be joined by a cause that is not there."""
         [odds] = yield from self._odds("check_answer", [{"question": question, "answer": answer}])
-        return odds >= CONFIRMED_FROM
+        return odds >= (CAUSE_CONFIRMED_FROM if _ABOUT_A_CAUSE.search(question) else CONFIRMED_FROM)
 
     def bear_out(self, claims: list[Claim], sources: Sources, question: str) -> Task[dict[Claim, bool]]:
         """Whether each claim holds.

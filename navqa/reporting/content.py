@@ -19,7 +19,7 @@ from navqa.memory.memory import Memory
 from navqa.messages import say, track
 from navqa.records import Record, as_question, cited_moments, spans_of, tidy
 from navqa.spans import CLIP_SECONDS, Span
-from navqa.stages import cause_of, failed, failed_stage
+from navqa.stages import cause_of, failed_stage, insisting_on
 from navqa.storage import key_of
 from navqa.workspace import Workspace
 
@@ -87,12 +87,8 @@ def page_content(records: Iterable[Record], workspace: Workspace, folder: Path |
 
 
 def _checked(record: Record) -> Record:
-    if failed_stage(record) == "read":
-        raise NavqaError(record["error"]["cause"])
-    try:
+    with insisting_on(record, "a record"):
         return tidy(record) if record.get("type") == "memory" and record.get("movie") else as_question(record)
-    except RecordError as error:
-        raise NavqaError(failed(record, "report", error)["error"]["cause"]) from None
 
 
 def _memory_of(place: tuple[str, str | None], library: Library) -> Memory | None:

@@ -11,7 +11,7 @@ from navqa.reasoning.answering import DECLINED
 from navqa.reasoning.briefing import Briefer, Briefing, SelfJudgedReply
 from navqa.records import Record, spans_of
 from navqa.spans import spread
-from navqa.stages import failed, failed_stage
+from navqa.stages import failed_stage, insisting_on
 from navqa.tasks import Pace, Task, run_all
 from navqa.text import as_sentence, shortened, stems
 
@@ -33,14 +33,10 @@ def examples_of(records: Iterable[Record], briefer: Briefer) -> list[Example]:
     """Any bad record stops it, so that no model is trained on part of its data by mistake."""
 
     def example(record: Record) -> Task[Example]:
-        try:
+        with insisting_on(record, f"question {record.get('id')}"):
             if stage := failed_stage(record):
-                raise RecordError(record["error"]["cause"] if stage == "read" else f"the record failed in {stage}")
+                raise RecordError(f"the record failed in {stage}")
             return _example((yield from briefer.brief(record)))
-        except RecordError as error:
-            raise NavqaError(
-                str(error) if stage == "read" else failed(record, "train", error)["error"]["cause"]
-            ) from None
 
     rows = list(records)
     if not rows:

@@ -34,11 +34,13 @@ def collated(examples: list[Example], chat_format: ChatFormat) -> Any:
     prompts = [chat_format.prompt(example.request) for example in examples]
     replies = [chat_format.reply(example.request, example.reply) for example in examples]
     batch = chat_format.encode(list(map(str.__add__, prompts, replies)), [one.request.pictures for one in examples])
-    batch["labels"] = batch["input_ids"].clone()
-    # Padding is on the left, so each reply is the end of its row.
-    for labels, reply in zip(batch["labels"], replies, strict=True):
-        labels[: -len(chat_format.tokenizer.encode(reply, add_special_tokens=False))] = IGNORED
-    return batch
+    lengths = [len(chat_format.tokenizer.encode(reply, add_special_tokens=False)) for reply in replies]
+    # Padding is on the left, so each reply is the end of its row. Logits for a prompt of 128 frames take gigabytes.
+    kept = max(lengths) + 1
+    labels = batch["input_ids"][:, -kept:].clone()
+    for row, length in zip(labels, lengths, strict=True):
+        row[:-length] = IGNORED
+    return {**batch, "labels": labels, "logits_to_keep": kept}
 
 
 class Bookkeeper(TrainerCallback):
