@@ -175,6 +175,21 @@ def test_the_default_precision_keeps_the_frame_encoders_vectors():
     assert np.argmax(quick.frame_encoder().frames(frames) @ exact.frame_encoder().queries(["a lighthouse"])[0]) == 2
 
 
+def test_the_text_encoders_that_run_directly_agree_with_transformers(monkeypatch):
+    texts = ["Why does Zoë hide the KEY?", "A cat.", "The sailor rows on. " * 200]
+
+    def vectors(store):
+        workspace = navqa.Workspace(store=store, device="cpu")
+        return [np.stack(one.queries(texts)) for one in (workspace.text_encoder(), workspace.frame_encoder())]
+
+    with monkeypatch.context() as patched:
+        patched.setattr("navqa.models.loading.load_part", None)
+        direct = vectors("direct")
+    monkeypatch.setattr("navqa.models.direct_text.runs_directly", lambda *_: False)
+    for ours, theirs in zip(direct, vectors("stock"), strict=True):
+        assert np.abs(ours - theirs).max() < 1e-5
+
+
 def test_whisper_hears_no_words_in_a_tune():
     from navqa.models.speech import Transcriber
 

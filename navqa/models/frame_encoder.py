@@ -1,5 +1,6 @@
 """CLIP-style encoders, through transformers or open_clip. Each tower loads only when it is needed."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -33,9 +34,19 @@ class FrameEncoder:
 
     def queries(self, texts: list[str]) -> list[np.ndarray]:
         def encode(missing: list[str]) -> np.ndarray:
-            return unit(in_batches(lambda batch: self._towers.read(batch), missing, TEXTS_AT_ONCE))
+            return unit(in_batches(self._read, missing, TEXTS_AT_ONCE))
 
         return remembered(self._store, self.revision, texts, encode)
+
+    @cached_property
+    def _read(self) -> Callable[[list[str]], Any]:
+        from navqa.models.direct_text import SiglipText, runs_directly
+
+        source = self._source
+        if isinstance(source, str) or not runs_directly(source, "siglip", self._hardware):
+            return self._towers.read
+        tower = SiglipText(source)
+        return lambda texts: tower([text.lower() for text in texts])
 
     @cached_property
     def _towers(self) -> Any:

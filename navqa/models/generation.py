@@ -9,10 +9,11 @@ from navqa.errors import NavqaError, RecordError
 from navqa.models.chat_format import ChatFormat
 from navqa.models.checkpoints import Checkpoint
 from navqa.models.hardware import Hardware
-from navqa.models.loading import DTYPES, inference, load_weights, loading, placed
+from navqa.models.loading import DTYPES, load_weights, placed
 from navqa.models.packed import PackedDecoder
 from navqa.models.replies import Reply, Vocabulary
 from navqa.models.requests import Completion, Picture, Request
+from navqa.models.runtime import inference, loading
 from navqa.tasks import batched
 
 

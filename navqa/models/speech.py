@@ -10,7 +10,8 @@ from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 from navqa.models.checkpoints import Checkpoint
 from navqa.models.hardware import Hardware
-from navqa.models.loading import inference, load_model, load_part
+from navqa.models.loading import load_model, load_part
+from navqa.models.runtime import inference
 from navqa.spans import Span
 from navqa.text import one_line, words
 

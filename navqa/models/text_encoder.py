@@ -1,6 +1,7 @@
 """Sentence encoders such as E5, BGE and MiniLM."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -42,16 +43,25 @@ class TextEncoder:
         return unit(in_batches(self._forward, list(rows), TEXTS_AT_ONCE, len))[[rows[text] for text in texts]]
 
     def _forward(self, texts: list[str]) -> Any:
-        tokenizer, model = self._loaded
-        limit = min(MAX_TOKENS, tokenizer.model_max_length)
-        tokens = tokenizer(texts, padding=True, truncation=True, max_length=limit, return_tensors="pt")
-        states = model(**tokens.to(model.device)).last_hidden_state
-        return states[:, 0] if self._first_token else (states * tokens["attention_mask"][..., None]).sum(1)
+        states, real = self._model(texts)
+        return states[:, 0] if self._first_token else (states * real[..., None]).sum(1)
 
     @cached_property
-    def _loaded(self) -> tuple[Any, Any]:
+    def _model(self) -> Callable[[list[str]], tuple[Any, Any]]:
+        from navqa.models.direct_text import Bert, runs_directly
+
+        if runs_directly(self._checkpoint, "bert", self._hardware):
+            return Bert(self._checkpoint, MAX_TOKENS)
         from transformers import AutoModel, AutoTokenizer
 
         from navqa.models.loading import load_model, load_part
 
-        return load_part(AutoTokenizer, self._checkpoint), load_model(AutoModel, self._checkpoint, self._hardware)
+        tokenizer = load_part(AutoTokenizer, self._checkpoint)
+        model = load_model(AutoModel, self._checkpoint, self._hardware)
+        limit = min(MAX_TOKENS, tokenizer.model_max_length)
+
+        def states(texts: list[str]) -> tuple[Any, Any]:
+            tokens = tokenizer(texts, padding=True, truncation=True, max_length=limit, return_tensors="pt")
+            return model(**tokens.to(model.device)).last_hidden_state, tokens["attention_mask"]
+
+        return states

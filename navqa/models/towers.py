@@ -10,7 +10,8 @@ from PIL.Image import Image
 from navqa.errors import UsageError
 from navqa.models.checkpoints import Checkpoint, find_weights
 from navqa.models.hardware import Hardware
-from navqa.models.loading import DTYPES, load_model, load_part, loading, placed
+from navqa.models.loading import DTYPES, load_model, load_part, placed
+from navqa.models.runtime import loading
 
 # For each architecture: its image class, its text class and the output that holds the shared vector.
 _ARCHITECTURES = {

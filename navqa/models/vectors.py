@@ -20,7 +20,7 @@ def in_batches(
     size: Callable[[Any], int] | None = None,
 ) -> np.ndarray:
     """A model's output for each item. Items of like `size` go together, which saves padding."""
-    from navqa.models.loading import inference
+    from navqa.models.runtime import inference
 
     order = sorted(range(len(items)), key=lambda position: size(items[position]) if size else 0)
     with inference():

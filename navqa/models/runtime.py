@@ -1,0 +1,43 @@
+"""How this process runs torch."""
+
+import contextlib
+import ctypes
+import threading
+from collections.abc import Iterator
+from functools import cache
+
+import torch
+
+from navqa.errors import NavqaError, first_line
+from navqa.models.hardware import allotted_cpus
+
+_one_at_a_time = threading.RLock()
+
+
+@contextlib.contextmanager
+def inference() -> Iterator[None]:
+    """Workers that wait on a remote model share the local ones, whose tokenizers are not thread-safe."""
+    with _one_at_a_time, torch.inference_mode():
+        yield
+
+
+@contextlib.contextmanager
+def loading(name: str) -> Iterator[None]:
+    _prepare_process()
+    try:
+        yield
+    except NavqaError:
+        raise
+    except Exception as error:
+        raise NavqaError(f"cannot load {name}: {first_line(error)}") from error
+
+
+@cache
+def _prepare_process() -> None:
+    torch.set_num_threads(min(torch.get_num_threads(), allotted_cpus()))
+    with contextlib.suppress(OSError, AttributeError):
+        # glibc hands each freed activation back to the kernel, and then faults it in again.
+        trim_threshold, mmap_threshold = -1, -3
+        glibc = ctypes.CDLL("libc.so.6")
+        glibc.mallopt(mmap_threshold, 32 * 1024**2)
+        glibc.mallopt(trim_threshold, 256 * 1024**2)

@@ -1,0 +1,9 @@
+"""What the commands of tests/warm.py find already imported."""
+
+from transformers import AutoImageProcessor, AutoTokenizer, BertModel, CLIPModel  # noqa: F401
+
+from navqa.cli import app  # noqa: F401
+from navqa.memory import build, cluster_slots  # noqa: F401
+from navqa.models import remote_backend, towers  # noqa: F401
+
+remote_backend._litellm().completion("hosted_vllm/big", [{"role": "user", "content": "Hi"}], mock_response="Hello.")
