@@ -2,30 +2,17 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 import navqa
+from benchmarks.common import NAVQA, timed
 from navqa.models.vectors import unit
 from navqa.spans import CLIP_SECONDS
-
-NAVQA = str(Path(sys.executable).with_name("navqa"))
-
-
-def timed(*command: object) -> tuple[float, float]:
-    """Seconds, and peak memory in GB."""
-    began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command[1]} failed")
-    return time.perf_counter() - began, usage.ru_maxrss / (1e9 if sys.platform == "darwin" else 1e6)
 
 
 def clip_means(file: Path) -> np.ndarray:

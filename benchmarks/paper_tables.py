@@ -6,9 +6,8 @@ The movies' memories must be in the store. Models and the judge come from the se
 import argparse
 from pathlib import Path
 
-import orjson
-
 import navqa
+from benchmarks.common import saved
 from navqa.evaluation import layout
 from navqa.records import Record
 from navqa.tables import as_markdown
@@ -42,7 +41,7 @@ def main() -> None:
         scored[name] = list(navqa.judge(navqa.answer(questions, workspace.changed(**settings)), workspace))
         if given.keep:
             given.keep.mkdir(parents=True, exist_ok=True)
-            (given.keep / f"{name}.jsonl").write_bytes(b"".join(orjson.dumps(one) + b"\n" for one in scored[name]))
+            saved(given.keep / f"{name}.jsonl", scored[name])
 
     rows = navqa.leaderboard(scored)
     if faults := [row["error"]["cause"] for row in rows if "error" in row]:

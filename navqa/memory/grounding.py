@@ -13,7 +13,7 @@ from navqa.text import as_sentence, content_words
 from navqa.workspace import Workspace
 
 # Part of the cache key: raise it when these rules or the cast's change.
-RULES_VERSION = 1
+RULES_VERSION = 2
 
 _OPENING = re.compile(
     r"^(?:in (?:the|this) image,? |(?:the|this|an?) (?:\w+ )?(?:image|picture|photo|scene) "
@@ -47,7 +47,7 @@ def grounded(sightings: list[Sighting], frames_key: str, workspace: Workspace) -
 def true_captions(captions: list[str], frames: np.ndarray, read: Reader) -> list[str]:
     """Each caption corrected, cut short or, when nothing of it holds, empty."""
     cast = Cast(captions, frames, read)
-    versions = [_versions(caption, at, cast) for at, caption in enumerate(captions)]
+    versions = [list(filter(_says_something, _versions(caption, at, cast))) for at, caption in enumerate(captions)]
     texts = [NOBODY, *(text for options in versions for text in options)]
     vectors = dict(zip(texts, read(texts), strict=True))
     # A detail stays only if it brings the caption nearer its frame, and a caption must beat saying nothing.
@@ -58,12 +58,16 @@ def true_captions(captions: list[str], frames: np.ndarray, read: Reader) -> list
     return ["" if text == NOBODY else text for text in best]
 
 
+def _says_something(text: str) -> bool:
+    return len(content_words(text)) >= 2
+
+
 def _versions(caption: str, at: int, cast: Cast) -> list[str]:
     """The main clause alone, and with the details that are not guesses."""
     main, *details = _CLAUSE_END.split(_OPENING.sub("", caption).rstrip("."))
     if _LETTERING.search(main):
         main, details = _LETTERING_PHRASE.sub("", main), []
-        if _LETTERING.search(main) or len(content_words(main)) < 2:
+        if _LETTERING.search(main):
             return []
     main = cast.renamed(at, main)
     if not cast.is_well_seen:
