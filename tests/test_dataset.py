@@ -68,6 +68,14 @@ def test_lsmdc_rows_of_both_kinds_cover_many_movies():
     assert failed["error"]["cause"].startswith("train.csv line 2: 'not a clip' is not a clip id")
 
 
+@pytest.mark.parametrize(
+    "layout", ['Clip,Sentence\n,\n{},"{}"', "Annotations\n\n{};{};", '"{}"\t"{}"', "\ufeff{}\t{}\r\n"]
+)
+def test_lsmdc_rows_read_the_same_from_a_spreadsheet(layout):
+    Path("saved.csv").write_text(layout.format(CLIP.format(1, 4), "A door opens, slowly."), "utf-8")
+    assert events_of("saved.csv") == [("0001_A-Title_2", 1, 4.5, "A door opens, slowly.")]
+
+
 def test_mad_brings_the_films_length():
     entries = {
         str(n): {

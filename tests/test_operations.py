@@ -106,6 +106,17 @@ def test_a_dry_run_prices_the_whole_pipe_and_calls_nothing(server):
     assert server.bodies == []
 
 
+def test_with_its_models_in_place_a_run_asks_the_hub_nothing(server, monkeypatch):
+    navqa.Workspace().text_encoder()
+    visits = []
+    monkeypatch.setattr(server, "verify_request", lambda *visit: visits.append(visit))
+    hub = {"HF_ENDPOINT": server.url, "HF_HUB_OFFLINE": "0"}
+    assert cli("build-memory", DESCRIPTIONS, **hub).returncode == 0
+    assert visits == []
+    assert cli("build-memory", DESCRIPTIONS, NAVQA_TEXT_ENCODER="hf:nobody/nothing", **hub).returncode == 1
+    assert visits
+
+
 def test_doctor_calls_the_named_back_end(server):
     workspace = navqa.Workspace(api_base=server.url)
     *others, reply = navqa.doctor(workspace, "hosted_vllm/big")

@@ -1,8 +1,10 @@
 """LSMDC, MAD and MovieBench annotations. One file may cover many movies, and brings their ids."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +44,7 @@ def annotation_files(path: Path) -> list[Path]:
 def add_annotations(file: Path, movies: dict[str, Annotations]) -> None:
     """Adds nothing unless the whole file can be read."""
     text = read_text(file)
-    entries = list(_from_json(text, file) if text.lstrip().startswith(("{", "[")) else _lsmdc(text, file))
+    entries = list(_from_json(text, file) if _is_json(text, file) else _lsmdc(text, file))
     if not entries:
         raise RecordError(f"{file}: no annotations in it")
     for _, kind, value in entries:
@@ -57,6 +59,10 @@ def add_annotations(file: Path, movies: dict[str, Annotations]) -> None:
             getattr(known, kind).append(value)
 
 
+def _is_json(text: str, file: Path) -> bool:
+    return file.suffix.lower() == ".json" or text.lstrip().startswith(("{", "["))
+
+
 def _clip(name: str, origin: object) -> tuple[str, float, float]:
     if not (match := LSMDC_CLIP.fullmatch(name.strip())):
         raise RecordError(f"{origin}: {name[:60]!r} is not a clip id such as 0001_Title_00.02.29.298-00.02.30.004")
@@ -66,16 +72,29 @@ def _clip(name: str, origin: object) -> tuple[str, float, float]:
 def _sentence(start: float, end: float, text: str, origin: object) -> Span:
     if end < start:
         raise RecordError(f"{origin}: it ends before it starts")
-    return Span(start, end, one_line(re.sub(r"\bSOMEONE\b", "someone", text)))
+    return Span(float(start), float(end), one_line(re.sub(r"\bSOMEONE\b", "someone", text)))
+
+
+def _lsmdc_rows(text: str, file: Path) -> Iterator[tuple[str, list[str]]]:
+    """Where each row is, and its cells. A spreadsheet may have added headings, quotes or its own separator."""
+    numbered = [(number, line) for number, line in enumerate(text.splitlines(), start=1) if line.strip(" \t,;")]
+    lines = list(dropwhile(lambda row: not _LSMDC_TIME.search(row[1]), numbered)) or numbered
+    after_id = re.search(r'\d\.\d+"?([\t,;])', lines[0][1]) if lines else None
+    separator = after_id[1] if after_id else "\t"
+    for number, line in lines:
+        # LSMDC's own files quote nothing, and their sentences hold quotation marks.
+        quoting = csv.QUOTE_NONE if separator == "\t" and not line.startswith('"') else csv.QUOTE_MINIMAL
+        try:
+            [cells] = csv.reader([line.strip().rstrip(separator)], delimiter=separator, quoting=quoting, strict=True)
+        except csv.Error as error:
+            raise RecordError(f"{file} line {number}: not a row of a table ({error})") from None
+        yield f"{file} line {number}", cells
 
 
 def _lsmdc(text: str, file: Path) -> Iterator[tuple[str, str, Any]]:
-    for number, line in enumerate(text.splitlines(), start=1):
-        if not line.strip():
-            continue
-        origin, cells = f"{file} line {number}", line.strip().split("\t")
+    for origin, cells in _lsmdc_rows(text, file):
         if len(cells) not in (2, 6):
-            raise RecordError(f"{origin}: LSMDC rows have 2 or 6 cells between tabs, and this has {len(cells)}")
+            raise RecordError(f"{origin}: LSMDC rows have 2 or 6 cells, and this has {len(cells)}")
         movie, start, end = _clip(cells[0], origin)
         if len(cells) == 6:
             aligned = [_LSMDC_TIME.fullmatch(cell.strip()) for cell in cells[1:3]]
@@ -97,17 +116,20 @@ def _from_json(text: str, file: Path) -> Iterator[tuple[str, str, Any]]:
         return
     for name, entry in document.items():
         try:
-            yield from (_mad(entry, f"{file} entry {name}") if "sentence" in entry else _moviebench_scenes(entry, file))
+            is_mad = "sentence" in entry or "timestamps" in entry
+            yield from (_mad(entry, f"{file} entry {name}") if is_mad else _moviebench_scenes(entry, file))
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise RecordError(f"{file} entry {name}: neither MAD nor MovieBench ({error!r})") from None
 
 
 def _mad(entry: dict[str, Any], origin: str) -> Iterator[tuple[str, str, Any]]:
+    if not isinstance(entry.get("sentence"), str):
+        raise RecordError(f"{origin}: it has no `sentence`")
     times = entry.get("ext_timestamps") or entry["timestamps"]
     start, end = (parse_time(max(0, time) if isinstance(time, int | float) else time) for time in times)
     yield str(entry["movie"]), "sentences", _sentence(start, end, entry["sentence"], origin)
     if entry.get("movie_duration"):
-        yield str(entry["movie"]), "duration", parse_time(entry["movie_duration"])
+        yield str(entry["movie"]), "duration", float(parse_time(entry["movie_duration"]))
 
 
 def _moviebench_shot(shot: dict[str, Any], file: Path) -> Iterator[tuple[str, str, Any]]:
