@@ -58,8 +58,9 @@ def make_video(path, seconds=3, rate=10, codec="libx264", start=0, times=None, o
     times = [number / rate for number in range(round(seconds * rate))] if times is None else times
     with av.open(str(path), "w", options=container_options or {}) as container:
         stream = container.add_stream(codec, rate=rate)
-        stream.width, stream.height, stream.pix_fmt = 16 * BITS, 64, "yuv420p"
-        stream.codec_context.gop_size, stream.codec_context.max_b_frames = 40, 2
+        coding = stream.codec_context
+        coding.width, coding.height, coding.pix_fmt = 16 * BITS, 64, "yuv420p"
+        coding.gop_size, coding.max_b_frames = 40, 2
         for time in times:
             # The frame on screen at a whole second may have come up just before it.
             frame = av.VideoFrame.from_ndarray(counter_frame(int(time + Fraction(999, 1000) / rate) + offset))

@@ -30,7 +30,7 @@ class Timeline:
 @contextmanager
 def opened(path: Path) -> Iterator[Any]:
     try:
-        with av.open(f"file:{path}", metadata_errors="replace", options={"protocol_whitelist": "file"}) as container:
+        with av.open(f"file:{path}", options={"protocol_whitelist": "file"}) as container:
             if container.format.name in _NOT_FILMS or container.format.name.endswith("_pipe"):
                 raise RecordError(f"{path}: not a video file")
             yield container
@@ -47,7 +47,7 @@ def picture_stream(container: Any, path: Path) -> Any:
     stream = best if best in streams else streams[0]
     if stream.codec_context is None:
         raise RecordError(f"{path}: its video codec is not supported")
-    check_frame_size(stream.width, stream.height, path)
+    check_frame_size(stream.codec_context.width, stream.codec_context.height, path)
     return stream
 
 

@@ -52,7 +52,8 @@ def every_frame(path: Path, timeline: Timeline) -> Iterator[Timed]:
 class _Decoder:
     def __init__(self, container: Any, path: Path, timeline: Timeline, wanted: Sequence[float] | None) -> None:
         self.stream = picture_stream(container, path)
-        self.stream.thread_type, self.stream.thread_count = "AUTO", min(16, allotted_cpus())
+        self._codec = self.stream.codec_context
+        self._codec.thread_type, self._codec.thread_count = "AUTO", min(16, allotted_cpus())
         self.seekable = self.stream.start_time is not None
         self.last_fault = -math.inf
         self._container = container
@@ -82,11 +83,11 @@ class _Decoder:
         for packet, start, end in chain(timed_packets(self._container, self.stream), [(None, math.inf, math.inf)]):
             if self._stamped and packet:
                 near = self._is_wanted(start - self._origin, end - self._origin)
-                self.stream.codec_context.skip_frame = "DEFAULT" if near else "NONREF"
+                self._codec.skip_frame = "DEFAULT" if near else "NONREF"
             else:
                 heapq.heappush(unused, start)
             try:
-                decoded = self.stream.codec_context.decode(packet)
+                decoded = self._codec.decode(packet)
             except av.FFmpegError:
                 self.last_fault = start - self._origin
                 unused.clear()
