@@ -11,6 +11,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer
 from torch.nn import functional
 
+from navqa.models import kernels
 from navqa.models.checkpoints import Checkpoint
 from navqa.models.hardware import Hardware
 from navqa.models.runtime import loading
@@ -50,7 +51,7 @@ class _Transformer:
         return self._weights[f"{name}.weight"].float(), self._weights[f"{name}.bias"].float()
 
     def _linear(self, name: str, states: torch.Tensor) -> torch.Tensor:
-        return functional.linear(states, *self._pair(name))
+        return kernels.linear(states, *self._pair(name))
 
     def _norm(self, name: str, states: torch.Tensor) -> torch.Tensor:
         return functional.layer_norm(states, states.shape[-1:], *self._pair(name), self._config["layer_norm_eps"])

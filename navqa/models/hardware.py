@@ -69,9 +69,9 @@ def _probe(device: str) -> list[str]:
     if device != "cpu":
         half = "bf16" if device.startswith("cuda") and torch.cuda.is_bf16_supported(False) else "fp16"
         return [device, half, half]
-    instructions = torch.backends.cpu.get_cpu_capability()
-    if instructions not in ("AVX2", "AVX512"):
+    if torch.backends.cpu.get_cpu_capability() not in ("AVX2", "AVX512"):
         return [device, "fp32", "fp32"]
-    # bf16 is fast only with hardware for it.
-    has_bf16 = instructions == "AVX512" and torch.cpu._is_avx512_bf16_supported()
-    return [device, "bf16" if has_bf16 and torch.ops.mkldnn._is_mkldnn_bf16_supported() else "int8", "int8"]
+    from navqa.models.kernels import has_bf16
+
+    # Intel's matrix tiles run bf16 faster than the vector units run int8.
+    return [device, "bf16" if has_bf16() and torch.cpu._is_amx_tile_supported() else "int8", "int8"]

@@ -10,15 +10,23 @@ import math
 import mmap
 import sys
 import warnings
+import weakref
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import torch
 
+from navqa.models import kernels
+
 BLOCK = 64
 LARGE_TABLE_ROWS = 10_000
 ROWS_AT_ONCE = 256  # keeps the float copy of a weight in the processor's cache
+# On each side of zero: with more, the kernel's 16-bit sums would overflow on processors without VNNI.
+LEVELS = 63
+
+# The step is fixed, so a token's result does not depend on the others in its batch.
+_product = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32.default
 
 
 @cache
@@ -31,14 +39,27 @@ def _rotation(size: int) -> torch.Tensor:
 def _rotated(rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """The rows rotated and scaled into [-1, 1], and each one's scale."""
     block = math.gcd(rows.shape[-1], BLOCK)
-    turned = (rows.reshape(-1, block).float() @ _rotation(block)).view(-1, rows.shape[-1])
+    turned = kernels.linear(rows.reshape(-1, block).float(), _rotation(block)).view(-1, rows.shape[-1])
     scale = torch.maximum(turned.amax(1, keepdim=True), -turned.amin(1, keepdim=True)).clamp_min_(1e-12)
     return turned.div_(scale), scale
 
 
+class _SharedRotation:
+    """Sibling layers, such as a query, key and value, mostly take the same input, which is rotated once."""
+
+    def __init__(self) -> None:
+        self._last: tuple[weakref.ref, tuple[torch.Tensor, torch.Tensor]] | None = None
+
+    def __call__(self, inputs: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        if self._last is None or self._last[0]() is not inputs:
+            self._last = weakref.ref(inputs), _rotated(inputs)
+        return self._last[1]
+
+
 class Int8Linear(torch.nn.Module):
-    def __init__(self, linear: torch.nn.Linear) -> None:
+    def __init__(self, linear: torch.nn.Linear, rotated: _SharedRotation) -> None:
         super().__init__()
+        self._rotated = rotated
         weight = linear.weight.detach()
         whole = torch.empty(weight.shape, dtype=torch.int8)
         scales = torch.empty(len(weight), dtype=torch.float64)
@@ -52,9 +73,8 @@ class Int8Linear(torch.nn.Module):
         self.bias = None if linear.bias is None else linear.bias.detach().float().clone()
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        unit, scale = _rotated(inputs)
-        # 7-bit activations: without VNNI the kernel's 16-bit sums would overflow.
-        outputs = torch.ops.quantized.linear_dynamic(unit, self.packed, True)
+        unit, scale = self._rotated(inputs)
+        outputs = _product(unit, 1 / LEVELS, LEVELS + 1, self.packed)
         outputs = outputs.mul_(scale) if self.bias is None else torch.addcmul(self.bias, outputs, scale, out=outputs)
         return outputs.view(*inputs.shape[:-1], -1)
 
@@ -62,10 +82,11 @@ class Int8Linear(torch.nn.Module):
 def quantise(model: torch.nn.Module) -> None:
     """Replaces the model's linear layers, and leaves the rest to compute in fp32."""
     owners = Counter(weight.data_ptr() for _, weight in model.named_parameters(remove_duplicate=False))
+    rotated = _SharedRotation()
 
     def replace(place: tuple[torch.nn.Module, str]) -> None:
         linear = getattr(*place)
-        setattr(*place, Int8Linear(linear))
+        setattr(*place, Int8Linear(linear, rotated))
         if owners[linear.weight.data_ptr()] == 1:
             _discard(linear.weight)
 
