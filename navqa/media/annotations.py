@@ -83,7 +83,7 @@ def _lsmdc_rows(text: str, file: Path) -> Iterator[tuple[str, list[str]]]:
     separator = after_id[1] if after_id else "\t"
     for number, line in lines:
         # LSMDC's own files quote nothing, and their sentences hold quotation marks.
-        quoting = csv.QUOTE_NONE if separator == "\t" and not line.startswith('"') else csv.QUOTE_MINIMAL
+        quoting: Any = csv.QUOTE_NONE if separator == "\t" and not line.startswith('"') else csv.QUOTE_MINIMAL
         try:
             [cells] = csv.reader([line.strip().rstrip(separator)], delimiter=separator, quoting=quoting, strict=True)
         except csv.Error as error:

@@ -4,6 +4,7 @@ from fractions import Fraction
 from typing import Any
 
 import av
+import av.filter
 from PIL import Image
 
 LONG_SIDE = 1280

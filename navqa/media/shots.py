@@ -5,6 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import av
+import av.filter
 
 from navqa.media.container import Timeline
 from navqa.media.decoding import every_frame

@@ -1,5 +1,6 @@
 """Putting transformers' weights on the device."""
 
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -37,6 +38,13 @@ def load_weights(loader: Any, checkpoint: Checkpoint, dtype: Any, **options: Any
 
 def load_model(loader: Any, checkpoint: Checkpoint, hardware: Hardware, **options: Any) -> Any:
     return placed(load_weights(loader, checkpoint, DTYPES[hardware.precision], **options), hardware)
+
+
+def without_int8(hardware: Hardware) -> Hardware:
+    """The next fastest precision, for a model that cannot be int8."""
+    if hardware.precision != "int8":
+        return hardware
+    return replace(hardware, precision="bf16" if kernels.has_bf16() else "fp32")
 
 
 def placed(model: Any, hardware: Hardware) -> Any:

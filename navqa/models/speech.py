@@ -10,7 +10,7 @@ from transformers import AutoProcessor, WhisperForConditionalGeneration
 
 from navqa.models.checkpoints import Checkpoint
 from navqa.models.hardware import Hardware
-from navqa.models.loading import load_model, load_part
+from navqa.models.loading import load_model, load_part, without_int8
 from navqa.models.runtime import inference
 from navqa.spans import Span
 from navqa.text import one_line, words
@@ -29,11 +29,7 @@ class Transcriber:
     def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._processor = load_part(AutoProcessor, checkpoint)
         # Whisper's encoder reads its own layers' weights, and its words suffer from rounding.
-        self._model = load_model(
-            WhisperForConditionalGeneration,
-            checkpoint,
-            hardware.exact if hardware.precision == "int8" else hardware,
-        )
+        self._model = load_model(WhisperForConditionalGeneration, checkpoint, without_int8(hardware))
 
     def lines(self, samples: np.ndarray, rate: int) -> list[Span]:
         """The speech in at most 30 s of sound."""

@@ -10,8 +10,7 @@ from PIL.Image import Image
 from navqa.errors import UsageError
 from navqa.models.checkpoints import Checkpoint, find_weights
 from navqa.models.hardware import Hardware
-from navqa.models.kernels import has_bf16
-from navqa.models.loading import DTYPES, load_model, load_part, placed
+from navqa.models.loading import DTYPES, load_model, load_part, placed, without_int8
 from navqa.models.runtime import loading
 
 # For each architecture: its image class, its text class and the output that holds the shared vector.
@@ -78,8 +77,7 @@ class OpenClipTowers:
             model, self._transform = open_clip.create_model_from_pretrained(architecture, weights or None, **options)
             self._tokenizer = open_clip.get_tokenizer(architecture)
         # open_clip reads its layers' weights directly, so they cannot be int8.
-        nearest = "bf16" if has_bf16() else "fp32"
-        self._dtype = DTYPES[nearest if hardware.precision == "int8" else hardware.precision]
+        self._dtype = DTYPES[without_int8(hardware).precision]
         self._device = hardware.device
         self._model = placed(model, hardware.exact)
         self._model.visual.to(self._dtype)
