@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -15,15 +14,16 @@ import numpy as np
 
 import navqa
 from benchmarks.common import NAVQA, OWN_DATA, parser, saved, timed
-from navqa.models.chat_format import ChatFormat
+from benchmarks.plain_chat import PlainChat
+from navqa.evaluation import layout
 from navqa.reasoning.briefing import Briefer
-from navqa.spans import spread
+from navqa.tables import as_markdown
 from navqa.tasks import run
+from navqa.text import whole_sentences
 
 MANY = 1475
 PLAIN_LOOP = 100
 ANSWERS = 20
-PLAIN_ANSWERS = 3
 
 
 def retrieving(questions: list[dict], workspace: navqa.Workspace, folder: Path) -> None:
@@ -49,19 +49,22 @@ def retrieving(questions: list[dict], workspace: navqa.Workspace, folder: Path) 
 
 def answering(questions: list[dict], workspace: navqa.Workspace, folder: Path) -> None:
     """The plain version checks nothing, so navqa is timed with its check off."""
-    import torch
-
-    file = saved(folder / "questions.jsonl", questions)
-    ours = timed(NAVQA, "answer", file, "--no-check", "--store", workspace.settings.store)[0]
-    requests = [run(Briefer(workspace).brief(one)).request for one in spread(questions, PLAIN_ANSWERS)]
-    began, checkpoint = time.perf_counter(), workspace.checkpoint(workspace.settings.reasoner)
-    form = ChatFormat(checkpoint)
-    model = form.model_class.from_pretrained(checkpoint.folder, dtype=torch.float32)
-    loaded = time.perf_counter()
-    for request in requests:
-        model.generate(**form.encode([form.prompt(request)], []), max_new_tokens=request.max_tokens, do_sample=False)
-    theirs = loaded - began + (time.perf_counter() - loaded) * len(questions) / len(requests)
+    file, output = saved(folder / "questions.jsonl", questions), folder / "answers.jsonl"
+    ours = timed(NAVQA, "answer", file, "--no-check", "--store", workspace.settings.store, "-o", output)[0]
+    requests = [run(Briefer(workspace).brief(one)).request for one in questions]
+    plain = PlainChat(workspace.checkpoint(workspace.settings.reasoner))
+    replies = [whole_sentences(plain.reply(request, request.max_tokens)) for request in requests]
+    theirs = plain.loading_seconds + plain.replying_seconds
     print(f"answer, {len(questions)} questions: {ours:.0f} s, plain {theirs:.0f} s, {theirs / ours:.1f}x")
+    # The plain version cites nothing, so only the words are judged.
+    systems = {"navqa": [one["prediction"] for one in navqa.read_records(output)], "plain": replies}
+    scored = {
+        name: list(
+            navqa.judge((one | {"prediction": text} for one, text in zip(questions, texts, strict=True)), workspace)
+        )
+        for name, texts in systems.items()
+    }
+    print(as_markdown(layout.ranking_rows(navqa.leaderboard(scored))))
 
 
 def main() -> None:
