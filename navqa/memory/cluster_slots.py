@@ -12,7 +12,7 @@ MAX_SLOTS = 40
 MEANING_WEIGHT = 0.7
 NEIGHBOURS_PER_ROOT = 0.6
 # Under 1, so that a long storyline is not cut into its chapters.
-RESOLUTION = 0.8
+RESOLUTION = 0.6
 TITLE_WORDS = 4
 _CAPTION_WORDS = {"cartoon", "animated", "image", "scene", "standing", "sitting", "looking", "large", "said"}
 

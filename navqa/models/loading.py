@@ -63,9 +63,12 @@ def _use_quicker_kernels(model: Any) -> None:
             module.config._attn_implementation = "navqa_bf16" if kernels.has_bf16() else "sdpa"
 
 
-def _attention(module: Any, query: Any, key: Any, value: Any, mask: Any, **options: Any) -> tuple[torch.Tensor, None]:
-    if mask is not None or getattr(module, "is_causal", True) or query.shape != key.shape:
-        return sdpa_attention_forward(module, query, key, value, mask, **options)
+def _attention(
+    module: Any, query: Any, key: Any, value: Any, attention_mask: Any, **options: Any
+) -> tuple[torch.Tensor, None]:
+    causal = options.get("is_causal") or getattr(module, "is_causal", True)
+    if causal or attention_mask is not None or options.get("position_bias") is not None or query.shape != key.shape:
+        return sdpa_attention_forward(module, query, key, value, attention_mask, **options)
     outputs = kernels.bf16_attention(query, key, value, options.get("scaling") or query.shape[-1] ** -0.5)
     return outputs.transpose(1, 2).to(query.dtype, memory_format=torch.contiguous_format), None
 
