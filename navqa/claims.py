@@ -14,6 +14,7 @@ _BREAK = re.compile(
 _OPENING_LINK = re.compile(rf"^(?:(?:{_LINKS}|{_LINKS_AFTER_COMMA}|later|finally|first|of)\b,?\s+)+", re.IGNORECASE)
 _SUBJECT = re.compile(r"(?:An?|The|Their|His|Her|Its|He|She|It|They|Some|Two|Three)\b")
 _LONE_SUBJECT = re.compile(r"(The(?: [a-z-]+){1,3}?) (?:[a-z]+[^s\W]s|is)\b(?!.*\b(?:the|an?|his|her|its)\b).*")
+_ORDER_BEFORE_A_VERB = re.compile(r" (?:later|then|finally|eventually)(?= [a-z]+(?:s|ed)\b)")
 FEWEST_WORDS = 2
 
 
@@ -26,7 +27,8 @@ class Claim(NamedTuple):
     @property
     def statement(self) -> str:
         """The least that can be judged. "Causing it to fall" has no subject, and needs what comes before."""
-        return self.text if _SUBJECT.match(self.text) else self.so_far
+        # "She later sells it" is linked to the clause before, as "later she sells it" is.
+        return _ORDER_BEFORE_A_VERB.sub("", self.text) if _SUBJECT.match(self.text) else self.so_far
 
     @property
     def is_guess(self) -> bool:

@@ -154,3 +154,9 @@ def test_an_answer_is_cut_into_claims_that_name_their_subjects():
         "Mr. Fox laughs loudly.",
         "She runs and hides.",
     ]
+
+
+def test_a_word_of_order_is_a_link_and_no_part_of_the_event():
+    claims = claims_of("The boy loses a kite, but the roofer later finds it. ")
+    assert claims[1].statement == "The roofer finds it."
+    assert claims_of("The boy takes a later train.")[0].statement == "The boy takes a later train."

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import navqa
 from navqa.dataset.criteria import CRITERIA
+from navqa.dataset.evidence import unused_events
 from navqa.dataset.names import names_in, unnamed
 from navqa.dataset.threads import threads_of
 from navqa.dataset.wording import as_written, held_to
@@ -333,3 +334,9 @@ def test_88_movies_split_into_59_and_29_whatever_their_order():
     assert re.search(
         r"\| m7 \| (train|test) \| f7 \|.*\| Questions \| w \|", Path("out/card.md").read_text(), re.DOTALL
     )
+
+
+def test_an_event_is_used_though_all_its_words_come_back_in_later_ones():
+    events = ["A miner hands a lamp to his son.", "The son finds a tunnel.", "The son sets it on the miner's grave."]
+    answer = "A miner gives it to his son, the son finds a tunnel, and in the end it stands on the miner's grave."
+    assert unused_events("What becomes of it?", answer, [*events, "The son eats soup."]) == [3]

@@ -16,7 +16,8 @@ def unused_events(question: str, answer: str, events: list[str]) -> list[int]:
     said = set(stems(f"{question} {answer}"))
     shared = [set(stems(text)) & said for text in events]
     holders = Counter(word for words in shared for word in words)
-    parts = [set(stems(claim)) for claim in [*all_claims(question), *all_claims(answer)]]
+    claims = [*all_claims(question), *all_claims(answer)]
+    parts = [set(stems(part)) for claim in claims for part in {claim, *claim.split(", ")}]
     unused = []
     for at, words in enumerate(shared):
         has_own_word = any(holders[word] == 1 for word in words)
