@@ -1,6 +1,7 @@
 """The validator on good questions, and on the same questions with one planted fault each (model-labelled)."""
 
 import argparse
+import re
 import tempfile
 from collections import defaultdict
 from pathlib import Path
@@ -16,9 +17,10 @@ def variants(case: Record) -> dict[str, Record]:
     events = [{"start": 60 * at, "end": 60 * at + 10, "text": text} for at, text in enumerate(case["events"], start=1)]
     good = {"movie": case["id"], "question": case["question"], "answer": case["answer"], "evidence": events}
     described, name = case["name"]
+    naming = "question" if described in case["question"] else "answer"
     return {
         "good": good,
-        "a name": good | {"question": case["question"].replace(described, name)},
+        "a name": good | {naming: re.sub(described, name, case[naming], flags=re.IGNORECASE)},
         "a missing step": good | {"evidence": [events[0], *events[2:]]},
         "an unrelated span": good | {"evidence": [*events, {"start": 900, "end": 910, "text": case["unrelated"]}]},
         "an invented fact": good | {"answer": f"{case['answer']} {case['invented']}"},

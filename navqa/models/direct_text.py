@@ -94,9 +94,12 @@ class SiglipText(_Transformer):
     def __call__(self, texts: list[str]) -> torch.Tensor:
         tokens = torch.tensor([one.ids for one in self._tokenizer.encode_batch(texts)])
         states = self._rows("token_embedding", tokens) + self._rows("position_embedding", slice(None))
-        for layer in (f"encoder.layers.{number}" for number in range(self._config["num_hidden_layers"])):
+        layers = [f"encoder.layers.{number}" for number in range(self._config["num_hidden_layers"])]
+        for layer in layers:
             names = [f"{layer}.self_attn.{part}_proj" for part in "qkv"]
             seen = self._attend(names, self._norm(f"{layer}.layer_norm1", states))
+            if layer == layers[-1]:  # only the last token goes on to the head
+                states, seen = states[:, -1:], seen[:, -1:]
             states = states + self._linear(f"{layer}.self_attn.out_proj", seen)
             wide = self._linear(f"{layer}.mlp.fc1", self._norm(f"{layer}.layer_norm2", states))
             states = states + self._linear(f"{layer}.mlp.fc2", functional.gelu(wide, approximate="tanh"))

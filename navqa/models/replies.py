@@ -8,12 +8,16 @@ import numpy as np
 from navqa.errors import RecordError, first_line
 from navqa.models.requests import Completion, Request
 
+# A string whose last characters have come this often is going round in a circle.
+LOOP_CHARACTERS, LOOP_TURNS = 40, 3
+
 
 class Vocabulary:
     def __init__(self, tokenizer: Any, stop_tokens: list[int]) -> None:
         self.tokenizer = tokenizer
         self.stop_tokens = stop_tokens
         self.yes, self.no = (self._first_tokens(word) for word in ("Yes", "No"))
+        self.quote = tokenizer.encode('"', add_special_tokens=False)[-1]
 
     def _first_tokens(self, word: str) -> list[int]:
         return sorted({self.tokenizer.encode(form, add_special_tokens=False)[0] for form in (word, f" {word}")})
@@ -67,6 +71,9 @@ class Reply:
         if self._matcher:
             allowed = np.frombuffer(self._matcher.compute_logit_bias(), dtype=np.uint8)[: len(logits)]
             logits = np.where(allowed, logits[: len(allowed)], -np.inf)
+            # Left alone it would run to its limit, and the fields after this one would be lost.
+            if allowed[self._vocabulary.quote] and self._is_looping():
+                logits[self._vocabulary.quote] = np.inf
         token = int(logits.argmax())
         self._add(token)
         return token
@@ -83,6 +90,10 @@ class Reply:
             self.done = "\n" in self._text().lstrip()
         if not self.done and len(self.tokens) >= self._request.max_tokens:
             self.done = self._cut_off = True
+
+    def _is_looping(self) -> bool:
+        string = self._text().rpartition('"')[2]
+        return bool(string) and string.count(string[-LOOP_CHARACTERS:]) >= LOOP_TURNS
 
     def _text(self) -> str:
         return self._vocabulary.tokenizer.decode(self.tokens, skip_special_tokens=True)
