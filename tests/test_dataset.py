@@ -4,14 +4,17 @@ import re
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import navqa
+from navqa.dataset.chains import threads_by_type
 from navqa.dataset.criteria import CRITERIA
 from navqa.dataset.evidence import unused_events
 from navqa.dataset.names import names_in, unnamed
+from navqa.dataset.shots import surest
 from navqa.dataset.threads import threads_of
 from navqa.dataset.wording import as_written, held_to
 from navqa.errors import RecordError
@@ -167,6 +170,19 @@ def test_threads_tell_characters_from_props_and_places():
     assert dict(threads.deeds) == {"the tall guard": (0, 1, 2, 5)}
     assert dict(threads.meetings) == {"Mia and the tall guard": (4, 5)}
     assert dict(threads.props) == {"the coin": (0, 2, 5)}
+
+
+def test_objects_are_not_asked_about_as_characters_or_as_causes():
+    texts = ["A fox is holding a stick.", "A small, grey cat sniffs the stick.", "A hen sees a small, red box."]
+    by_type = threads_by_type(threads_of(texts, []), causes=[])
+    assert [thread.about for thread in by_type["thematic"]] == ["the stick"]
+    assert not any(by_type[kind] for kind in ("character", "social", "causal", "hypothetical"))
+
+
+def test_a_caption_that_fits_its_frame_worse_than_another_is_no_event():
+    frames = np.eye(3)
+    assert surest([frames[0], np.array([0.8, 0.6, 0]), np.array([0, 0.9, 0.4])], frames) == [0, 2]
+    assert surest([], frames[:0]) == []
 
 
 RETOLD = "A thief steals the boot from Mia. Then the thief finds the key."

@@ -21,7 +21,7 @@ MOST_STARTS = 2000
 # The steps towards one goal have at most this many other events between them.
 GOAL_GAP = 1
 # A change of character shows across a whole film, but a story with steps left out is another story.
-ACROSS_THE_FILM = ("character", "social")
+ABOUT_CHARACTERS = ("character", "social")
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -44,7 +44,13 @@ def threads_by_type(threads: Threads, causes: list[Thread] | None) -> dict[str, 
         "social": threads.meetings,
         "hypothetical": far_causes if causes is None else causes,
     }
-    return {kind: found or by_type["narrative"] or threads.echoes for kind, found in by_type.items()}
+    # An object has no behaviour, one character no relationship, and an unchecked thread no cause.
+    own_only = (*ABOUT_CHARACTERS, *(() if causes is None else ("causal", "hypothetical")))
+    linked = by_type["narrative"]
+    return {
+        kind: found or ([] if linked and kind in own_only else linked or threads.echoes)
+        for kind, found in by_type.items()
+    }
 
 
 def _unbroken(thread: Thread) -> list[Thread]:
@@ -80,7 +86,7 @@ class Planner:
                 yield plan
 
     def _possible(self, kind: str, threads: list[Thread]) -> list[Plan]:
-        skips = kind in ACROSS_THE_FILM
+        skips = kind in ABOUT_CHARACTERS
         starts = spread([(one, at) for one in threads for at in range(len(one.events) - 1)], MOST_STARTS)
         chains = dict.fromkeys(
             (thread.about, thread.events[at::stride][:size])
@@ -105,7 +111,7 @@ class Planner:
             + sum(uses[at] for at in plan.events) / size / 2
             + uses[plan.reasoning_type, plan.about]
             + uses[plan.about, plan.events]
-            - (plan.reasoning_type in ACROSS_THE_FILM and plan.distance == "far")
+            - (plan.reasoning_type in ABOUT_CHARACTERS and plan.distance == "far")
             + abs(size - BEST_SIZE) / 2
             + 2 * min(abs(at / len(self._events) - place) for at in plan.events)
         )

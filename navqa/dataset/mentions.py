@@ -80,8 +80,10 @@ def _phrases(text: str, cast: dict[str, str]) -> Iterator[_Phrase]:
 
 
 def _nouns(phrases: list[_Phrase]) -> set[str]:
-    """An object's phrase ends in its noun, and a subject's noun comes before a verb in -s."""
-    nouns = {one.words[-1] for one in phrases if not one.opens_clause and one.after != "of"}
+    """An object's phrase ends in its noun, and a subject's noun comes before "is" or a verb in -s."""
+    # A comma straight after the first word may part two adjectives: "a small, grey animal".
+    whole = [one for one in phrases if one.after != "of" and (one.after != "," or len(one.words) > 1)]
+    nouns = {one.words[-1] for one in whole if not one.opens_clause or one.after in ("is", "are")}
     for one in phrases:
         verbs = [at for at, word in enumerate(one.words) if at and word.endswith("s")]
         if one.opens_clause and verbs and nouns.isdisjoint(one.words[: verbs[0] + 1]):

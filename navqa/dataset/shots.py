@@ -19,6 +19,8 @@ from navqa.workspace import Workspace
 
 FRAMES_A_SHOT = 3
 REPLY_TOKENS = 500
+# A caption becomes an event only if under this share of the film's other captions fit its frame better.
+BETTER_FITS = 0.02
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ def video_shots(video: Video, notes: Annotations, title: str, workspace: Workspa
     watcher = Watcher(video, workspace, describe=not describer.strong and not notes.sentences)
     sightings = watcher.watch(f"watching {title}")
     frames = watcher.saved_features()
+    vectors = workspace.store.get_array("vectors", frames)
     shots = video.shots(f"finding shots in {title}")
     if describer.strong:
         tasks = (_described(shot, video, notes, workspace) for shot in shots)
@@ -53,11 +56,19 @@ def video_shots(video: Video, notes: Annotations, title: str, workspace: Workspa
     else:
         seen = {(one.span.start, one.span.end): one.second or 0 for one in sightings}
         captions = [one for one in grounded(sightings, frames, workspace) if one.text != CREDITS_TEXT]
-        spans = [_within_its_shot(caption, seen[caption.start, caption.end], shots) for caption in captions]
-    vectors = workspace.store.get_array("vectors", frames)
+        seconds = [seen[caption.start, caption.end] for caption in captions]
+        said = workspace.frame_encoder().queries([caption.text for caption in captions])
+        spans = [_within_its_shot(captions[at], seconds[at], shots) for at in surest(said, vectors[seconds])]
     looks = (unit(vectors[sampled_seconds(span).start : sampled_seconds(span).stop].mean(0)) for span in spans)
     by_model = describer.strong or not notes.sentences
     return list(map(Shot, spans, looks)), describer.name if by_model else None
+
+
+def surest(captions: list[np.ndarray], frames: np.ndarray) -> list[int]:
+    """Positions of the captions that stand out for their own frames. A wrong one would become a wrong answer."""
+    fits = frames @ np.reshape(captions, frames.shape).T
+    better = (fits > fits.diagonal()[:, None] + 1e-6).sum(1)
+    return np.flatnonzero(better < BETTER_FITS * len(frames)).tolist()
 
 
 def _within_its_shot(caption: Span, second: int, shots: list[Span]) -> Span:
