@@ -17,6 +17,8 @@ from navqa.models.requests import Picture
 # Plain causal attention and one-dimensional positions.
 ARCHITECTURES = {"llama", "smollm3", "qwen2", "qwen3", "smolvlm", "idefics3"}
 CACHE_BYTES = 0.9e9
+# Captions share only their opening, and would otherwise fill the cache over a long film.
+RECENT_PROMPTS = 16
 
 
 class Sequence:
@@ -119,7 +121,7 @@ class PackedDecoder:
             sequence.cache[..., : sequence.read, :] = donor.cache[..., : sequence.read, :]
             if 2 * sequence.read > len(donor.symbols):
                 self._recent.remove(donor)
-        self._recent.append(sequence)
+        self._recent = [*self._recent, sequence][-RECENT_PROMPTS:]
         while len(self._recent) > 1 and sum(one.cache.nbytes for one in self._recent) > CACHE_BYTES:
             del self._recent[0]
 
