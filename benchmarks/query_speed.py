@@ -51,7 +51,8 @@ def answering(questions: list[dict], workspace: navqa.Workspace, folder: Path) -
     """The plain version checks nothing, so navqa is timed with its check off."""
     file, output = saved(folder / "questions.jsonl", questions), folder / "answers.jsonl"
     ours = timed(NAVQA, "answer", file, "--no-check", "--store", workspace.settings.store, "-o", output)[0]
-    requests = [run(Briefer(workspace).brief(one)).request for one in questions]
+    briefer = Briefer(workspace)
+    requests = [run(briefer.brief(one)).request for one in questions]
     plain = PlainChat(workspace.checkpoint(workspace.settings.reasoner))
     replies = [whole_sentences(plain.reply(request, request.max_tokens)) for request in requests]
     theirs = plain.loading_seconds + plain.replying_seconds

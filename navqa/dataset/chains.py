@@ -44,13 +44,11 @@ def threads_by_type(threads: Threads, causes: list[Thread] | None) -> dict[str, 
         "social": threads.meetings,
         "hypothetical": far_causes if causes is None else causes,
     }
+    if not by_type["narrative"]:
+        return {kind: found or threads.echoes for kind, found in by_type.items()}
     # An object has no behaviour, one character no relationship, and an unchecked thread no cause.
-    own_only = (*ABOUT_CHARACTERS, *(() if causes is None else ("causal", "hypothetical")))
-    linked = by_type["narrative"]
-    return {
-        kind: found or ([] if linked and kind in own_only else linked or threads.echoes)
-        for kind, found in by_type.items()
-    }
+    own_only = ABOUT_CHARACTERS if causes is None else (*ABOUT_CHARACTERS, "causal", "hypothetical")
+    return {kind: found if found or kind in own_only else by_type["narrative"] for kind, found in by_type.items()}
 
 
 def _unbroken(thread: Thread) -> list[Thread]:
